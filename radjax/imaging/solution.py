@@ -1,0 +1,106 @@
+"""`solve`: the pure core of `reconstruct`, for use under jit and vmap."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+from radjax import checks
+from radjax.errors import InputError
+from radjax.likelihoods import Likelihood
+from radjax.linear import Scalar
+from radjax.model import Grid, Observation
+from radjax.operators import Operator, make_operator
+from radjax.operators.base import Image
+from radjax.operators.choose import EXACT
+from radjax.solvers import FisherScoring, History, Problem, Solver
+from radjax.solvers.loop import TOLERANCE, advance, begin
+
+Sieve = Callable[[Operator], Operator]
+
+
+class Solution(NamedTuple):
+    """`history` has `max_steps` entries; those after `steps` repeat the last one."""
+
+    image: Image
+    objective: Scalar
+    converged: Bool[Array, ""]
+    steps: Int[Array, ""]
+    history: History
+
+
+def solve(
+    observation: Observation,
+    grid: Grid,
+    penalty: Any = None,
+    weight: ArrayLike | None = None,
+    *,
+    solver: Solver | None = None,
+    max_steps: int | None = None,
+    tolerance: ArrayLike = TOLERANCE,
+    start: Float[ArrayLike, "ny nx"] | None = None,
+    operator: str | Operator | None = None,
+    sieve: Sieve | None = None,
+) -> Solution:
+    """Maximize (14) for a given penalty and weight. The arguments are those of `reconstruct`."""
+    problem = Problem.of(prepare(observation, grid, operator, sieve), penalty, weight)
+    solver, steps = checked_solver(solver, max_steps)
+    solver.check(problem)
+    limit = checks.positive(tolerance, "tolerance", or_zero=True)
+    limit = None if checks.is_concrete(limit) and limit == 0 else limit
+    return _solve(problem, solver, checked_start(start, grid), limit, steps)
+
+
+@eqx.filter_jit
+def _solve(
+    problem: Problem, solver: Solver, start: Image | None, tolerance: Scalar | None, steps: int
+) -> Solution:
+    state, history = advance(
+        problem, solver, begin(problem, solver, start), steps, tolerance, steps
+    )
+    image = problem.operator.render(state.point.unknowns.sky)
+    return Solution(image, state.point.objective, state.converged, state.steps, history)
+
+
+def prepare(
+    observation: Observation,
+    grid: Grid,
+    operator: str | Operator | None = None,
+    sieve: Sieve | None = None,
+) -> Likelihood:
+    """The likelihood for a fit, on an operator whose error is worth under 0.01 nat."""
+    for value, kind in ((observation, Observation), (grid, Grid)):
+        if not isinstance(value, kind):
+            raise InputError(f"expected a radjax {kind.__name__}, not {type(value).__name__}")
+    instrument, accuracy = observation.instrument, EXACT
+    if checks.is_concrete(observation):
+        if observation.weights is None:
+            information = np.sum(np.asarray(instrument.snapshots)) * instrument.antennas**2
+        else:
+            strongest = abs(np.asarray(observation.covariance)).max()
+            information = np.sum(np.asarray(observation.weights)) * strongest**2
+        accuracy = float(10 ** np.clip(np.round(-2 - np.log10(information) / 2), -12, -6))
+    chosen = make_operator(instrument, grid, operator, accuracy=accuracy)
+    return Likelihood.of(observation, chosen if sieve is None else sieve(chosen))
+
+
+def checked_solver(solver: Solver | None, max_steps: int | None) -> tuple[Solver, int]:
+    solver = FisherScoring() if solver is None else solver
+    if not isinstance(solver, Solver):
+        raise InputError(
+            f"solver must be an object such as EM() or FisherScoring(), not {solver!r}"
+        )
+    steps = solver.default_steps if max_steps is None else max_steps
+    return solver, checks.whole_number(steps, "max_steps", 0)
+
+
+def checked_start(start: Any, grid: Grid) -> Image | None:
+    if start is None:
+        return None
+    image, support = grid.image(start, "start"), grid.support
+    filled = image > 0 if support is None else (image > 0) | ~support
+    checks.require(filled, "start must be positive: no solver here can refill an empty pixel")
+    return jnp.asarray(image)

@@ -1,0 +1,110 @@
+"""𝒜 on a regular grid: a Fourier sum at each baseline, with the w term and the total flux."""
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Float
+
+from radjax.hermitian import Packed, diagonal, parts
+from radjax.operators.base import Image, Operator
+from radjax.operators.nufft import Nufft
+from radjax.operators.separable import Separable
+
+
+class Planes(eqx.Module):
+    """The w term: exp(2πj w n) interpolated in n between a few Chebyshev nodes.
+
+    Each node is one flat transform, of the image times that node's Lagrange polynomial.
+    """
+
+    w: Float[Array, " rows"]
+    nodes: Float[Array, " planes"]  # values of n
+    angle: Image  # arccos of each pixel's n, scaled to [−1, 1]
+
+    def factors(self, plane: Array) -> tuple[Image, Array, Array]:
+        """The factor on the image, and the cosine and sine of each baseline's phase."""
+        count = len(self.nodes)
+        node = jnp.pi * (plane + 0.5) / count
+
+        def dirichlet(angle: Image) -> Image:
+            return jnp.sinc((count - 0.5) * angle / jnp.pi) / jnp.sinc(angle / (2 * jnp.pi))
+
+        total = self.angle + node
+        mirrored = jnp.minimum(total, 2 * jnp.pi - total)
+        lagrange = (1 - 0.5 / count) * (dirichlet(self.angle - node) + dirichlet(mirrored))
+        phase = 2 * jnp.pi * self.w * self.nodes[plane]
+        return lagrange, jnp.cos(phase), jnp.sin(phase)
+
+
+def _turn(values: Float[Array, "rows 2"], cos: Array, sin: Array) -> Float[Array, "rows 2"]:
+    real, imaginary = values.T
+    return jnp.stack([cos * real - sin * imaginary, sin * real + cos * imaginary], axis=-1)
+
+
+class Fourier(Operator):
+    """Its rows are the baselines k < l of each look in turn."""
+
+    flat: Separable | Nufft
+    planes: Planes | None
+    taper: Float[Array, " rows"] | None
+    beam: Image | float
+    mask: Bool[Array, "ny nx"] | None
+    shape: tuple[int, int] = eqx.field(static=True)
+    antennas: int = eqx.field(static=True)
+
+    def forward(self, sky: Image) -> Packed:
+        seen = self.beam * self.inside(sky)
+        values = self._tapered(self._transform(seen))
+        count = self.antennas
+        first, second = np.triu_indices(count, 1)
+        real, imaginary = values.T.reshape(2, -1, len(first))
+        flux = jnp.full((len(real), 1), seen.sum())
+        entries = jnp.concatenate([flux, real + imaginary, real - imaginary], axis=1)
+        source = np.zeros((count, count), np.int32)
+        source[first, second] = 1 + np.arange(len(first))
+        source[second, first] = source[first, second] + len(first)
+        return entries[:, source]
+
+    def adjoint(self, matrices: Packed) -> Image:
+        upper, lower = self._triangles(matrices)
+        values = self._tapered(jnp.stack([upper + lower, upper - lower], axis=-1))
+        return self.inside(self.beam * (self._transpose(values) + diagonal(matrices).sum()))
+
+    def sensitivity(self, weights: Packed) -> Image:
+        upper, _ = self._triangles(parts(weights)[0])
+        tapered = upper if self.taper is None else upper * self.taper**2
+        total = 2 * tapered.sum() + diagonal(weights).sum()
+        return self.inside(self.beam**2 * jnp.full(self.shape, total))
+
+    def _triangles(self, matrices: Packed) -> tuple[Array, Array]:
+        first, second = np.triu_indices(self.antennas, 1)
+        entries = matrices.reshape(len(matrices), -1)
+        return (
+            entries[:, first * self.antennas + second].ravel(),
+            entries[:, second * self.antennas + first].ravel(),
+        )
+
+    def _tapered(self, values: Float[Array, "rows 2"]) -> Float[Array, "rows 2"]:
+        return values if self.taper is None else self.taper[:, None] * values
+
+    def _transform(self, image: Image) -> Float[Array, "rows 2"]:
+        if (planes := self.planes) is None:
+            return self.flat.forward(image)
+
+        def add(total: Array, plane: Array) -> tuple[Array, None]:
+            lagrange, cos, sin = planes.factors(plane)
+            return total + _turn(self.flat.forward(lagrange * image), cos, sin), None
+
+        zero = jnp.zeros((len(planes.w), 2), image.dtype)
+        return lax.scan(add, zero, jnp.arange(len(planes.nodes)))[0]
+
+    def _transpose(self, values: Float[Array, "rows 2"]) -> Image:
+        if (planes := self.planes) is None:
+            return self.flat.adjoint(values)
+
+        def add(total: Image, plane: Array) -> tuple[Image, None]:
+            lagrange, cos, sin = planes.factors(plane)
+            return total + lagrange * self.flat.adjoint(_turn(values, cos, -sin)), None
+
+        return lax.scan(add, jnp.zeros(self.shape, values.dtype), jnp.arange(len(planes.nodes)))[0]
