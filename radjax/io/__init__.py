@@ -1,1 +1,5 @@
-__all__: list[str] = []
+"""Telescopes' files in, images and observations out."""
+
+from radjax.io.atomic import replacing, require_writable
+
+__all__ = ["replacing", "require_writable"]

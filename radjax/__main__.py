@@ -1,0 +1,5 @@
+import sys
+
+from radjax.cli import main
+
+sys.exit(main())
