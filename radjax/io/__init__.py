@@ -1,5 +1,22 @@
 """Telescopes' files in, images and observations out."""
 
 from radjax.io.atomic import replacing, require_writable
+from radjax.io.images import read_image, write_image
+from radjax.io.layouts import Layout, Site, read_layout, write_layout
+from radjax.io.reading import read_observation
+from radjax.io.tables import write_table
+from radjax.io.writing import write_observation
 
-__all__ = ["replacing", "require_writable"]
+__all__ = [
+    "Layout",
+    "Site",
+    "read_image",
+    "read_layout",
+    "read_observation",
+    "replacing",
+    "require_writable",
+    "write_image",
+    "write_layout",
+    "write_observation",
+    "write_table",
+]

@@ -1,0 +1,156 @@
+"""FITS images: written with east to the left and a true WCS, and read back as skies."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import ArrayLike, Float
+
+from radjax import __version__, checks
+from radjax.errors import InputError
+from radjax.imaging import Beam
+from radjax.io.atomic import PathLike, replacing
+from radjax.io.failures import blaming
+from radjax.model import Grid, Pointing, Provenance
+from radjax.model.celestial import DAY, seconds_of
+
+_EQUINOXES = {"fk5": 2000.0, "fk4": 1950.0}
+
+
+def write_image(
+    path: PathLike,
+    image: Float[ArrayLike, "ny nx"],
+    grid: Grid,
+    provenance: Provenance | None = None,
+    *,
+    unit: str = "",
+    beam: Beam | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> None:
+    """Write a FITS image in the SIN projection, about the grid's pointing or else the data's.
+
+    `settings` become header cards: a name of up to eight letters as it is, others after HIERARCH.
+    """
+    from astropy.io import fits
+
+    values = checks.numbers(image, "image")
+    if values.shape != grid.shape:
+        raise InputError(f"image has shape {values.shape} but the grid has shape {grid.shape}")
+    about = provenance or Provenance()
+    pointing = grid.pointing or about.pointing
+    cards = {"BUNIT": unit, **_coordinates(grid, pointing or Pointing(0.0, 0.0))}
+    if beam is not None:
+        cards |= {"BMAJ": np.degrees(beam.major), "BMIN": np.degrees(beam.minor)}
+        cards["BPA"] = beam.angle + (pointing.rotation if pointing else 0)
+    cards |= {"TELESCOP": about.telescope, "RESTFRQ": about.frequency}
+    if about.time:
+        cards |= {"DATE-OBS": about.time, "MJD-OBS": seconds_of(about.time) / DAY}
+    cards["ORIGIN"] = f"radjax {__version__}"
+    hdu = fits.PrimaryHDU(np.ascontiguousarray(values[:, ::-1]))
+    for name, value in cards.items():
+        if value not in (None, ""):
+            hdu.header[name] = _plain(value)
+    for name, value in (settings or {}).items():
+        key = "".join(c if c.isascii() and c.isalnum() else "_" for c in name.upper())[:30]
+        key = f"RADJAX_{key}" if key in hdu.header or key == "END" else key
+        hdu.header[key if len(key) <= 8 else f"HIERARCH {key}"] = _plain(value)
+    if pointing is None:
+        hdu.header.add_comment("The data name no direction: coordinates are offsets from (0, 0).")
+    for note in about.notes:
+        hdu.header.add_history(_plain(note))
+    with replacing(path) as (draft,):
+        hdu.writeto(draft)
+
+
+def _coordinates(grid: Grid, pointing: Pointing) -> dict[str, Any]:
+    (ny, nx), step = grid.shape, np.degrees(grid.pixel_size)
+    cards = {
+        "CTYPE1": "RA---SIN", "CRPIX1": float(nx - nx // 2), "CRVAL1": pointing.right_ascension,
+        "CDELT1": -step, "CUNIT1": "deg",
+        "CTYPE2": "DEC--SIN", "CRPIX2": float(ny // 2 + 1), "CRVAL2": pointing.declination,
+        "CDELT2": step, "CUNIT2": "deg",
+        "LONPOLE": 180.0, "RADESYS": pointing.frame.upper(),
+        "EQUINOX": _EQUINOXES.get(pointing.frame),
+    }  # fmt: skip
+    if pointing.rotation:
+        cos, sin = np.cos(np.radians(pointing.rotation)), np.sin(np.radians(pointing.rotation))
+        cards |= {"PC1_1": cos, "PC1_2": -sin, "PC2_1": sin, "PC2_2": cos}
+    return cards
+
+
+def _plain(value: Any) -> Any:
+    """A header holds finite numbers and printable ASCII."""
+    value = value.item() if getattr(value, "shape", None) == () else value
+    if isinstance(value, int | float) and np.isfinite(value):
+        return value
+    return str(value).encode("unicode_escape").decode()
+
+
+def read_image(path: PathLike) -> tuple[Float[np.ndarray, "ny nx"], Grid | None]:
+    """A FITS image as a sky in power per pixel, and its grid if the header gives a pixel size.
+
+    Blank and negative pixels become zero. An image in units per beam is divided by the beam's area.
+    """
+    from astropy.wcs import WCS
+
+    with blaming(path, "FITS"), open_fits(Path(path)) as hdus:
+        hdu = next((hdu for hdu in hdus if hdu.is_image and hdu.size), None)
+        if hdu is None or hdu.header.get("GROUPS"):
+            raise InputError("it holds no image")
+        header, shape = hdu.header, hdu.shape
+        if len(shape) < 2 or np.prod(shape[:-2]) != 1:
+            raise InputError(f"its shape is {shape}, and a sky is one plane")
+        checks.require_memory(40.0 * np.prod(shape), "the image", "use fewer pixels")
+        sky = np.nan_to_num(hdu.data.reshape(shape[-2:]).astype(float), posinf=0, neginf=0).clip(0)
+        if not sky.any():
+            raise InputError("it has no positive pixel")
+        wcs = WCS(header, naxis=2)
+    if not wcs.has_celestial or not any(key in header for key in ("CDELT1", "CD1_1", "CD1_2")):
+        return sky[:, ::-1], None
+    # The rows of `steps` are east and north, and its columns the image's x and y.
+    steps = np.radians(wcs.pixel_scale_matrix)[[wcs.wcs.lng, wcs.wcs.lat]]
+    size = np.sqrt(abs(np.linalg.det(steps)))
+    if not np.allclose(steps.T @ steps / size**2, np.eye(2), atol=1e-3):
+        raise InputError(f"{path}: its pixels are not square")
+    centre = [n // 2 for n in sky.shape[::-1]]
+    if np.linalg.det(steps) < 0:
+        sky, centre[0] = sky[:, ::-1], sky.shape[1] - 1 - centre[0]
+    if "beam" in str(header.get("BUNIT", "")).lower() and "BMAJ" in header:
+        widths = np.radians([header["BMAJ"], header.get("BMIN", header["BMAJ"])])
+        sky = sky / Beam(*widths.tolist(), 0.0).area(Grid(1, size))
+    pointing = None
+    if wcs.wcs.lngtyp == "RA":
+        ra, dec = wcs.wcs_pix2world([centre], 0)[0][[wcs.wcs.lng, wcs.wcs.lat]].tolist()
+        rotation = float(np.degrees(np.arctan2(*steps[:, 1])))
+        pointing = Pointing(ra, dec, rotation + 0.0, celestial_frame(header))
+    return sky, Grid(sky.shape, size, pointing=pointing)
+
+
+@contextmanager
+def open_fits(path: Path) -> Iterator[Any]:
+    """Archives bend the standard in harmless ways, so only a short file is a fault."""
+    from astropy.io import fits
+    from astropy.utils.exceptions import AstropyWarning
+
+    with (
+        warnings.catch_warnings(action="ignore", category=AstropyWarning),
+        path.open("rb") as stream,
+        fits.open(stream, lazy_load_hdus=False) as hdus,
+    ):
+        last = hdus[-1]
+        if path.suffix != ".gz" and path.stat().st_size < last.fileinfo()["datLoc"] + last.size:
+            raise InputError("it is truncated: the data end before their header says")
+        yield hdus
+
+
+def celestial_frame(header: Any, epoch: float | None = None) -> str:
+    """RADESYS, or what the FITS standard infers from the equinox."""
+    if named := str(header.get("RADESYS", "")).strip():
+        return named.lower()
+    epoch = epoch or header.get("EQUINOX", header.get("EPOCH"))
+    if not isinstance(epoch, int | float):
+        return "icrs"
+    return "fk4" if epoch < 1984 else "fk5"
