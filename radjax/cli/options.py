@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -82,8 +83,14 @@ def add_grid(parser: ArgumentParser) -> None:
 
 def observation_and_grid(arguments: Namespace) -> tuple[rj.Observation, rj.Grid]:
     """For `add_input` with `add_grid`. The data are averaged no more than that grid allows."""
-    observation = rj.read_observation(arguments.file, **reading_options(arguments))
-    return observation, rj.default_grid(observation, arguments.size, arguments.pixel_size)
+    read = partial(rj.read_observation, arguments.file, **reading_options(arguments))
+    size, pixel_size = arguments.size, arguments.pixel_size
+    observation = read(width=size and pixel_size and size * pixel_size)
+    grid = rj.default_grid(observation, size, pixel_size)
+    width = max(grid.shape) * grid.pixel_size
+    if width > 1.001 * (observation.provenance.unsmeared_width or width):
+        observation = read(width=width)
+    return observation, grid
 
 
 def add_penalty(parser: ArgumentParser, default: str = "auto") -> None:

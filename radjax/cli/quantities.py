@@ -3,6 +3,8 @@
 import math
 import re
 from argparse import ArgumentTypeError
+from collections.abc import Callable
+from pathlib import Path
 
 _DEGREE = math.pi / 180
 _ANGLES = {
@@ -56,3 +58,13 @@ def indices(text: str) -> slice:
 def name(text: str) -> str:
     """A choice, whatever its letter case and its separator."""
     return text.strip().lower().replace("_", "-")
+
+
+def name_or_file(names: tuple[str, ...]) -> Callable[[str], str | Path]:
+    return lambda text: name(text) if name(text) in names else Path(text)
+
+
+def seed(text: str) -> int:
+    if not re.fullmatch(r"\d{1,18}", text.strip()):
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 0")
+    return int(text)

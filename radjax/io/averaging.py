@@ -86,7 +86,7 @@ def average(
     checks.require_memory(
         400.0 * count * len(numbers) ** 2,
         f"an observation of {count:,} looks of {len(numbers)} antennas",
-        "select fewer --channels or --times, or give the --size and --pixel-size of a smaller field",
+        "select fewer --channels or --times, or give a smaller field's --size and --pixel-size",
     )
     looks = [look for step in plan for look in _mean(*step, numbers)]
     return looks, any(len(run) > 1 or len(s) < len(w.frequencies) for run, w, s in plan)

@@ -17,6 +17,7 @@ from radjax.model.instrument import SPEED_OF_LIGHT
 ALL_SKY = 2.0
 # Unless told the field's width, averaging keeps this many fringes of the longest baseline sharp.
 _FRINGES = 512
+_ABSURD = 1e12
 _EARTH_RATE = 7.292e-5  # radians a second
 
 Positions = Float[np.ndarray, "antennas 3"]
@@ -85,6 +86,7 @@ def observation_of(
         except InputError as error:
             note = f"The data are read as weighted visibilities, because {error}."
             provenance = replace(provenance, notes=(*notes, note))
+    _check_bounded(data, list(names.values()))
     weights = weights * (1 - np.eye(len(names)))
     return Observation(instrument, data, weights=weights, provenance=provenance)
 
@@ -95,7 +97,7 @@ def _field_of_view(recording: Recording, wavelength: float) -> float | None:
     if diameter is None:
         lengths = np.linalg.norm(recording.frames[0].uvw, axis=1)
         return ALL_SKY if np.any((lengths > 0) & (lengths < 2 * wavelength)) else None
-    return ALL_SKY if diameter <= wavelength else 2 * wavelength / diameter
+    return ALL_SKY if diameter <= wavelength else float(2 * wavelength / diameter)
 
 
 def _check_drift(recording: Recording, view: float) -> None:
@@ -139,6 +141,18 @@ def _least_squares(edges: np.ndarray, uvw: np.ndarray) -> Positions:
     if degree.sum() == live * (live - 1):  # Every pair is there, and the solution is a mean.
         return pull / live
     return np.linalg.lstsq(np.diag(degree) - edges, pull, rcond=1e-10)[0]
+
+
+def _check_bounded(data: np.ndarray, names: list[str]) -> None:
+    """Calibration can part autocorrelations from baselines, but not by this much."""
+    power, largest = abs(data.diagonal(axis1=1, axis2=2)), abs(data).max()
+    if largest > _ABSURD * power.max() > 0:
+        _, i, j = np.unravel_index(abs(data).argmax(), data.shape)
+        raise InputError(
+            f"its data are corrupt and not positive semidefinite: baseline {names[i]}–{names[j]} is "
+            f"{largest / power.max():.1g} times the largest autocorrelation, and "
+            f"{np.sum(~power.any(axis=0))} of {len(names)} antennas are dead, with none"
+        )
 
 
 def _covariances(

@@ -17,7 +17,7 @@ from radjax.io.recording import Field, Recording, Samples, Window
 from radjax.model import Pointing
 
 # casacore's Stokes types and direction frames.
-_PRODUCTS = dict(enumerate("I Q U V RR RL LR LL XX XY YX YY".split(), start=1))
+_PRODUCTS = dict(enumerate([*"IQUV", "RR", "RL", "LR", "LL", "XX", "XY", "YX", "YY"], start=1))
 _FRAMES = {"J2000": "fk5", "ICRS": "icrs", "B1950": "fk4", "B1950_VLA": "fk4"}
 _COLUMNS = {
     "time": "TIME", "duration": "EXPOSURE", "field": "FIELD_ID", "window": "DATA_DESC_ID",

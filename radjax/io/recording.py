@@ -22,7 +22,9 @@ Samples = tuple[
     Complex[np.ndarray, "rows channels products"], Float[np.ndarray, "rows channels products"]
 ]
 # The numbering of AIPS, which UVFITS and UVH5 share.
-_PRODUCTS = dict(enumerate("YX XY YY XX LR RL LL RR ? I Q U V".split(), start=-8))
+_PRODUCTS = dict(
+    enumerate(["YX", "XY", "YY", "XX", "LR", "RL", "LL", "RR", "?", *"IQUV"], start=-8)
+)
 
 
 class Window(NamedTuple):

@@ -1,5 +1,7 @@
 """Pictures, as matplotlib figures that pyplot does not track. Save one with `figure.savefig`."""
 
+from radjax.plot.coverage import coverage
 from radjax.plot.panels import angle_unit, literal, page, sky_panel
+from radjax.plot.summary import summary
 
-__all__ = ["angle_unit", "literal", "page", "sky_panel"]
+__all__ = ["angle_unit", "coverage", "literal", "page", "sky_panel", "summary"]

@@ -1,0 +1,128 @@
+"""`radjax image`: from a file to FITS images, a table of sources and one page."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import radjax as rj
+from radjax.cli import options, products, quantities, words
+from radjax.cli.progress import progress_bar
+from radjax.cli.solvers import SOLVERS
+
+_CLASSICAL: dict[str, Callable[..., Any]] = {
+    "clean": lambda *data: rj.clean(*data),
+    "mem": lambda *data: rj.maximum_entropy(*data),
+    "art": lambda *data: rj.art(*data),
+}
+_SIEVES: dict[str, Callable[[rj.Beam, rj.Grid], Any]] = {
+    "gaussian": lambda beam, grid: rj.GaussianSieve(beam.minor / grid.pixel_size / 2),
+    "spline": lambda beam, grid: rj.SplineSieve(max(2, round(beam.minor / grid.pixel_size / 2))),
+    "beam": lambda beam, grid: rj.BeamSieve(beam, grid),
+}
+_LIKELIHOOD_ONLY = ("penalty", "weight", "sieve", "gains", "max_steps", "tolerance")
+_TOLERANCE = 0.05
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_output(parser)
+    options.add_grid(parser)
+    add_method(parser)
+    parser.add_argument(
+        "--bits",
+        type=quantities.count,
+        metavar="B",
+        help="the data come from a correlator of B bits, and lack the van Vleck correction",
+    )
+    options.add_input(parser)
+
+
+def add_method(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("method")
+    methods = [*SOLVERS, *_CLASSICAL]
+    group.add_argument(
+        "--method",
+        type=quantities.name,
+        choices=methods,
+        default="scoring",
+        metavar="M",
+        help=f"{', '.join(methods)} (default: scoring)",
+    )
+    group.add_argument("--sieve", type=quantities.name, choices=_SIEVES, help="a smooth basis")
+    group.add_argument(
+        "--gains",
+        type=quantities.name,
+        choices=("constant", "look"),
+        help="self-calibrate: fit each antenna's gain once, or for each look",
+    )
+    group.add_argument("--max-steps", type=quantities.count, metavar="N", help="stop after these")
+    group.add_argument(
+        "--tolerance", type=float, metavar="NATS", help=f"the gap to stop at ({_TOLERANCE})"
+    )
+    options.add_penalty(parser)
+
+
+def run(arguments: Namespace) -> int:
+    paths = output_paths(arguments)
+    observation, grid = options.observation_and_grid(arguments)
+    if arguments.bits:
+        if observation.instrument.quantizer is not None:
+            raise rj.InputError(f"{arguments.file} already records its quantizer: leave out --bits")
+        instrument = observation.instrument.replace(quantizer=rj.Quantizer(arguments.bits))
+        observation = observation.replace(instrument=instrument)
+    return make(arguments, paths, observation, grid, arguments.file.name)
+
+
+def output_paths(arguments: Namespace) -> dict[str, Path]:
+    """Every file that a run may write, by its ending."""
+    given = [name for name in _LIKELIHOOD_ONLY if getattr(arguments, name) is not None]
+    if given and arguments.method in _CLASSICAL:
+        option = given[0].replace("_", "-")
+        raise rj.InputError(f"--{option} does not apply to --method {arguments.method}")
+    return dict(zip(products.ENDINGS, options.outputs(arguments, *products.ENDINGS), strict=True))
+
+
+def make(
+    arguments: Namespace,
+    paths: dict[str, Path],
+    observation: rj.Observation,
+    grid: rj.Grid,
+    name: str,
+    truth: Any = None,
+) -> int:
+    """Image, write and sum up. Returns the exit status."""
+    if arguments.method in _CLASSICAL:
+        result = _CLASSICAL[arguments.method](observation, grid)
+    else:
+        result = _fit(arguments, observation, grid)
+    settings = {"input": name, "method": arguments.method}
+    words.show(products.write(paths, result, observation, grid, settings, truth))
+    return 130 if getattr(result, "interrupted", False) else 0
+
+
+def _fit(arguments: Namespace, observation: rj.Observation, grid: rj.Grid) -> rj.Fit:
+    solver = SOLVERS[arguments.method]()
+    chosen = options.penalty_and_weight(arguments)
+    if arguments.penalty is None and solver.monotone is False and arguments.weight is None:
+        chosen["penalty"] = None  # These smooth in place of a penalty.
+    elif arguments.penalty is None and (
+        arguments.method != "scoring" or isinstance(arguments.weight, float)
+    ):
+        chosen["penalty"] = rj.Good()
+    if arguments.sieve:
+        beam = rj.fit_beam(rj.point_spread(observation, grid), grid)
+        chosen["sieve"] = _SIEVES[arguments.sieve](beam, grid)
+    tolerance = _TOLERANCE if arguments.tolerance is None else arguments.tolerance
+    with progress_bar(tolerance, arguments.max_steps) as callback:
+        return rj.reconstruct(
+            observation,
+            grid,
+            solver=solver,
+            max_steps=arguments.max_steps,
+            tolerance=tolerance,
+            gains=arguments.gains,
+            callback=callback,
+            **chosen,
+        )
