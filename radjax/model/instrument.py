@@ -4,10 +4,12 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import equinox as eqx
+import jax
 from jaxtyping import Array, ArrayLike, Complex, Float
 
 from radjax import checks
 from radjax.errors import InputError
+from radjax.model.quantizer import Quantizer
 
 SPEED_OF_LIGHT = 299_792_458.0
 
@@ -21,6 +23,7 @@ class Instrument(eqx.Module):
     phase_tracked: the phase has z (n − 1) in place of z n.
     gains: known complex gains on the sky's signal; broadcast to (M, K).
     beam: the primary beam, a function from (l, m) to the gain in power.
+    quantizer: how the correlator rounds its inputs, if it does.
     steering: (M, K, pixels), in place of positions; see `from_steering`.
     """
 
@@ -30,7 +33,8 @@ class Instrument(eqx.Module):
     gains: Complex[Array, "looks antennas"] | None
     steering: Complex[Array, "looks antennas pixels"] | None
     phase_tracked: bool = eqx.field(static=True)
-    beam: Callable[[Any, Any], Any] | None = eqx.field(static=True)
+    beam: Callable[[Any, Any], Any] | None
+    quantizer: Quantizer | None = eqx.field(static=True)
 
     def __init__(
         self,
@@ -41,8 +45,13 @@ class Instrument(eqx.Module):
         phase_tracked: bool = False,
         gains: ArrayLike | None = None,
         beam: Callable[[Any, Any], Any] | None = None,
+        quantizer: Quantizer | None = None,
         steering: ArrayLike | None = None,
     ) -> None:
+        if not isinstance(quantizer, Quantizer | None):
+            raise InputError(f"quantizer must be an object such as Quantizer(2), not {quantizer!r}")
+        if beam is not None and (isinstance(beam, type) or not callable(beam)):
+            raise InputError("beam must be a function of (l, m), such as GaussianBeam(width)")
         if (positions is None) == (steering is None):
             raise InputError("an instrument needs either positions or steering matrices")
         if steering is None:
@@ -70,7 +79,10 @@ class Instrument(eqx.Module):
             None if gains is None else spread(checks.finite(gains, "gains", complex), "gains")
         )
         self.phase_tracked = bool(phase_tracked)
-        self.beam = beam
+        # A plain function is wrapped, so that an instrument can be an argument under jit.
+        plain = beam is not None and jax.tree_util.all_leaves([beam])
+        self.beam = jax.tree_util.Partial(beam) if plain else beam
+        self.quantizer = quantizer
 
     @classmethod
     def from_metres(

@@ -1,6 +1,6 @@
 """The data: a sample covariance matrix for each look."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import equinox as eqx
@@ -12,11 +12,9 @@ from radjax import checks
 from radjax.errors import InputError
 from radjax.model.grid import Pointing
 from radjax.model.instrument import Instrument
+from radjax.model.screening import check_matrices, without_dead
 
-# Single-precision files are Hermitian and semidefinite only to about this, relative to the diagonal.
-_ROUNDING = 1e-5
-# An antenna is dead below this fraction of the power of the upper quartile of antennas.
-_DEAD = 1e-8
+_SCALE = "The quantizer lost the powers, so the image is in units of the system power."
 
 
 @dataclass(frozen=True)
@@ -42,6 +40,8 @@ class Observation(eqx.Module):
         Dead antennas are added to it, and listed by `dead_antennas`.
     weights: for visibilities with errors, 1 / E|error|² of each entry, up to a common factor.
         A zero weight masks its entry.
+
+    Data from a quantizer are corrected here, and `instrument` then records that they are.
     """
 
     instrument: Instrument
@@ -59,6 +59,8 @@ class Observation(eqx.Module):
         weights: ArrayLike | None = None,
         provenance: Provenance | None = None,
     ) -> None:
+        if not isinstance(instrument, Instrument):
+            raise InputError(f"expected a radjax Instrument, not {type(instrument).__name__}")
         shape = (instrument.looks, instrument.antennas, instrument.antennas)
         data = checks.numbers(covariance, "covariance", complex)
         if data.shape != shape and (1, *data.shape) != shape:
@@ -72,18 +74,30 @@ class Observation(eqx.Module):
         keep, precision = _measured(mask, weights, shape, xp)
         if keep is not None:
             data = xp.where(keep, data, 0)
+        quantizer = instrument.quantizer
+        raw = quantizer is not None and not quantizer.corrected
         if concrete:
-            checks.finite(data, "covariance", complex)
-            keep = _without_dead(data, keep)
-            data = data if keep is None else np.where(keep, data, 0)
-            _check_hermitian(data)
-            if precision is None:
-                _check_semidefinite(data, keep)
+            checks.require(np.isfinite(data), "covariance holds NaN or infinity")
+            if precision is not None and not data.diagonal(axis1=1, axis2=2).any():
+                keep = keep & ~np.eye(shape[1], dtype=bool)  # A power of zero is no measurement.
+            if (alive := without_dead(data, keep, instrument)) is not keep:
+                keep, data = alive, np.where(alive, data, 0)
+            # The van Vleck correction does not keep a matrix semidefinite.
+            check_matrices(data, keep, precision is None and (raw or quantizer is None))
+            if raw and keep is not None:
+                _check_coefficients(data, keep, quantizer)
+        if raw:
+            data, instrument = _linear(data, instrument, xp)
+        data += data.conj().mT
+        data *= 0.5
         self.instrument = instrument
-        self.covariance = checks.on_device((data + data.conj().mT) / 2)
+        self.covariance = checks.on_device(data)
         self.mask = checks.on_device(keep)
         self.weights = None if precision is None else checks.on_device(precision * keep)
-        self.provenance = provenance or Provenance()
+        provenance = provenance or Provenance()
+        if quantizer is not None and not quantizer.total_power and _SCALE not in provenance.notes:
+            provenance = replace(provenance, notes=(*provenance.notes, _SCALE))
+        self.provenance = provenance
 
     @classmethod
     def from_snapshots(
@@ -125,38 +139,32 @@ def _measured(mask: Any, weights: Any, shape: tuple[int, ...], xp: Any) -> tuple
     return weights > 0, weights
 
 
-def _without_dead(data: np.ndarray, mask: np.ndarray | None) -> np.ndarray | None:
-    keep = np.ones(data.shape, bool) if mask is None else mask
-    checks.require(keep.any(), "every entry of the covariance is flagged: there are no data")
-    power = abs(data).max(axis=2)
-    alive = power > _DEAD * np.quantile(power, 0.75, axis=1, keepdims=True)
-    checks.require(alive.any(), "the covariance is zero everywhere: every antenna is dead")
-    keep = keep & alive[:, :, None] & alive[:, None, :]
-    return None if mask is None and keep.all() else keep
+def _check_coefficients(data: np.ndarray, mask: np.ndarray, quantizer: Any) -> None:
+    """Without autocorrelations there is nothing to divide by before the correction."""
+    known = mask.diagonal(axis1=1, axis2=2)
+    usable = ~mask | (known[:, :, None] & known[:, None, :])
+    checks.require(
+        usable if quantizer.total_power else usable | (abs(data) <= 1 + 1e-5),
+        "quantized data without autocorrelations must be correlation coefficients, at most 1, "
+        "with total_power=False",
+    )
 
 
-def _check_hermitian(data: np.ndarray) -> None:
-    size = abs(data).max(axis=2)
-    slack = _ROUNDING * np.sqrt(size[:, :, None]) * np.sqrt(size[:, None, :])
-    checks.require(abs(data - data.conj().mT) <= slack, "covariance is not Hermitian")
-
-
-def _check_semidefinite(data: np.ndarray, mask: np.ndarray | None) -> None:
-    """Whole matrices where they were measured whole, and pairs of antennas elsewhere."""
+def _linear(data: Any, instrument: Instrument, xp: Any) -> tuple[Any, Instrument]:
+    """The van Vleck correction, and the instrument as it is after it."""
+    quantizer: Any = instrument.quantizer
     power = data.diagonal(axis1=1, axis2=2).real
-    checks.require(power >= 0, "covariance is not positive semidefinite: a power is negative")
-    known = np.ones(power.shape, bool) if mask is None else mask.diagonal(axis1=1, axis2=2)
-    pairs = known[:, :, None] & known[:, None, :]
-    root = np.sqrt(np.where(power > 0, power, np.finfo(float).tiny))
-    coherence = np.where(pairs, data, 0) / root[:, :, None] / root[:, None, :]
-    whole = np.ones(len(data), bool) if mask is None else np.all(mask | ~pairs, axis=(1, 2))
-    lowest = 1 - abs(coherence).max(axis=(1, 2))
-    try:  # Several times quicker than the eigenvalues, which only the message needs.
-        np.linalg.cholesky(coherence[whole] + _ROUNDING * np.eye(data.shape[1]))
-    except np.linalg.LinAlgError:
-        lowest[whole] = np.linalg.eigvalsh(coherence[whole])[:, 0]
-    if lowest.min() < -_ROUNDING:
-        raise InputError(
-            f"covariance is not positive semidefinite: look {lowest.argmin()} has an eigenvalue of "
-            f"{lowest.min():.3g} times its autocorrelations, so it is not a sample covariance"
-        )
+    root = xp.sqrt(xp.where(power > 0, power, 1))
+    scale = root[:, :, None] * root[:, None, :]
+    data = quantizer.correct(data / scale) * (scale if quantizer.total_power else 1)
+    after = instrument.replace(quantizer=replace(quantizer, corrected=True))
+    if quantizer.total_power or instrument.noise_power is None:
+        return data, after
+    # Each signal was divided by its own strength, so a noisier antenna sees a fainter sky. The
+    # largest coherence stands in for the sky's share of the power.
+    noise = xp.asarray(instrument.noise_power)
+    gains = xp.ones(noise.shape) if instrument.gains is None else xp.asarray(instrument.gains)
+    share = abs(data * ~np.eye(instrument.antennas, dtype=bool)).max(axis=(1, 2)).mean()
+    flux = share / xp.maximum(1 - share, 0.01) / xp.mean(abs(gains) ** 2)
+    strength = (flux * abs(gains) ** 2 + noise / noise.mean()) / (flux + 1)
+    return data, after.replace(noise_power=None, gains=gains / xp.sqrt(strength))
