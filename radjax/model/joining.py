@@ -142,6 +142,7 @@ def _provenance(parts: list[Observation]) -> Provenance:
         time=min(known("time"), default=""),
         frequency=frequency,
         field_of_view=max(known("field_of_view"), default=None),
+        unsmeared_width=min(known("unsmeared_width"), default=None),
         pixel_size=known("pixel_size")[0] if one_grid else None,
         shape=known("shape")[0] if one_grid else None,
         notes=tuple(dict.fromkeys(note for notes in known("notes") for note in notes)),

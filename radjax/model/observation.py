@@ -31,6 +31,7 @@ class Provenance:
     pixel_size: float | None = None  # of the grid that simulated data were made on
     shape: tuple[int, int] | None = None  # likewise
     notes: tuple[str, ...] = ()  # what a reader did that the user should know
+    unsmeared_width: float | None = None  # full width of the field that averaging left sharp
 
 
 class Observation(eqx.Module):

@@ -10,7 +10,7 @@ from radjax.model.instrument import Instrument
 Matrices = Complex[np.ndarray, "looks antennas antennas"]
 Mask = Bool[np.ndarray, "looks antennas antennas"]
 
-# Single-precision files are Hermitian and semidefinite only to about this, relative to the diagonal.
+# Single-precision files are Hermitian and semidefinite only to about this share of the diagonal.
 _ROUNDING = 1e-5
 # An antenna is dead below this fraction of the power that is expected of it.
 _SILENT = 1e-8
