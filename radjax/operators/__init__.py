@@ -2,5 +2,6 @@
 
 from radjax.operators.base import Operator
 from radjax.operators.choose import make_operator
+from radjax.operators.sieve import BeamSieve, GaussianSieve, SplineSieve
 
-__all__ = ["Operator", "make_operator"]
+__all__ = ["BeamSieve", "GaussianSieve", "Operator", "SplineSieve", "make_operator"]
