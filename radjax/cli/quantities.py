@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 _DEGREE = math.pi / 180
-_ANGLES = {
+ANGLES = {
     "": 1.0, "rad": 1.0, "deg": _DEGREE, "°": _DEGREE,
     "arcmin": _DEGREE / 60, "amin": _DEGREE / 60, "'": _DEGREE / 60,
     "arcsec": _DEGREE / 3600, "asec": _DEGREE / 3600, '"': _DEGREE / 3600,
@@ -27,7 +27,7 @@ def _quantity(text: str, units: dict[str, float], wanted: str) -> float:
 def angle(text: str) -> float:
     """In radians, which is also the unit of a bare number."""
     wanted = "a positive angle in uas, mas, arcsec, arcmin, deg or rad, such as 0.2mas"
-    return _quantity(text, _ANGLES, wanted)
+    return _quantity(text, ANGLES, wanted)
 
 
 def frequency(text: str) -> float:

@@ -9,7 +9,7 @@ from typing import Any
 import radjax as rj
 from radjax.cli import arrays, options, quantities, skies, words
 
-_SUFFIXES = (".npz", ".ms", ".uvfits", ".uvh5")
+_SUFFIXES = (".npz", ".ms", ".uvfits")
 
 
 def add_arguments(parser: ArgumentParser) -> None:

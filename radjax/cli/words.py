@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import math
 import shutil
 import textwrap
 from collections.abc import Iterable
 
 import radjax as rj
+from radjax.cli.quantities import ANGLES
 
 Line = tuple[str, str]
-_UNITS = (("deg", 1.0), ("arcmin", 60.0), ("arcsec", 3600.0), ("mas", 3.6e6), ("uas", 3.6e9))
 
 
 def angle(radians: float) -> str:
     """As `--pixel-size` takes it."""
-    degrees = math.degrees(radians)
-    name, factor = next((unit for unit in _UNITS if degrees * unit[1] >= 0.1), _UNITS[-1])
-    return f"{degrees * factor:.4g}{name}"
+    name = next(
+        (name for name in ("deg", "arcmin", "arcsec") if radians >= ANGLES[name] / 2), "mas"
+    )
+    return f"{radians / ANGLES[name]:.4g}{name}"
 
 
 def counted(count: int, noun: str) -> str:

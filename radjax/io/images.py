@@ -17,7 +17,7 @@ from radjax.io.failures import blaming
 from radjax.model import Grid, Pointing, Provenance
 from radjax.model.celestial import DAY, seconds_of
 
-_EQUINOXES = {"fk5": 2000.0, "fk4": 1950.0}
+EQUINOXES = {"fk5": 2000.0, "fk4": 1950.0}
 
 
 def write_image(
@@ -52,15 +52,15 @@ def write_image(
     hdu = fits.PrimaryHDU(np.ascontiguousarray(values[:, ::-1]))
     for name, value in cards.items():
         if value not in (None, ""):
-            hdu.header[name] = _plain(value)
+            hdu.header[name] = header_value(value)
     for name, value in (settings or {}).items():
         key = "".join(c if c.isascii() and c.isalnum() else "_" for c in name.upper())[:30]
         key = f"RADJAX_{key}" if key in hdu.header or key == "END" else key
-        hdu.header[key if len(key) <= 8 else f"HIERARCH {key}"] = _plain(value)
+        hdu.header[key if len(key) <= 8 else f"HIERARCH {key}"] = header_value(value)
     if pointing is None:
         hdu.header.add_comment("The data name no direction: coordinates are offsets from (0, 0).")
     for note in about.notes:
-        hdu.header.add_history(_plain(note))
+        hdu.header.add_history(header_value(note))
     with replacing(path) as (draft,):
         hdu.writeto(draft)
 
@@ -73,7 +73,7 @@ def _coordinates(grid: Grid, pointing: Pointing) -> dict[str, Any]:
         "CTYPE2": "DEC--SIN", "CRPIX2": float(ny // 2 + 1), "CRVAL2": pointing.declination,
         "CDELT2": step, "CUNIT2": "deg",
         "LONPOLE": 180.0, "RADESYS": pointing.frame.upper(),
-        "EQUINOX": _EQUINOXES.get(pointing.frame),
+        "EQUINOX": EQUINOXES.get(pointing.frame),
     }  # fmt: skip
     if pointing.rotation:
         cos, sin = np.cos(np.radians(pointing.rotation)), np.sin(np.radians(pointing.rotation))
@@ -81,7 +81,7 @@ def _coordinates(grid: Grid, pointing: Pointing) -> dict[str, Any]:
     return cards
 
 
-def _plain(value: Any) -> Any:
+def header_value(value: Any) -> Any:
     """A header holds finite numbers and printable ASCII."""
     value = value.item() if getattr(value, "shape", None) == () else value
     if isinstance(value, int | float) and np.isfinite(value):

@@ -17,7 +17,7 @@ from radjax.model.instrument import SPEED_OF_LIGHT
 ALL_SKY = 2.0
 # Unless told the field's width, averaging keeps this many fringes of the longest baseline sharp.
 _FRINGES = 512
-_ABSURD = 1e12
+_ABSURD = 1e9
 _EARTH_RATE = 7.292e-5  # radians a second
 
 Positions = Float[np.ndarray, "antennas 3"]
@@ -70,7 +70,7 @@ def observation_of(
         unit=recording.unit,
         antenna_names=tuple(names.values()),
         field_of_view=view,
-        # unsmeared_width=width if unasked and width < ALL_SKY else None,
+        unsmeared_width=width if unasked and width < ALL_SKY else None,
         notes=tuple(notes),
     )
     kept, positions = zip(*placed, strict=True)
@@ -146,11 +146,11 @@ def _least_squares(edges: np.ndarray, uvw: np.ndarray) -> Positions:
 def _check_bounded(data: np.ndarray, names: list[str]) -> None:
     """Calibration can part autocorrelations from baselines, but not by this much."""
     power, largest = abs(data.diagonal(axis1=1, axis2=2)), abs(data).max()
-    if largest > _ABSURD * power.max() > 0:
+    if power.any() and largest > _ABSURD * (typical := np.median(power[power > 0])):
         _, i, j = np.unravel_index(abs(data).argmax(), data.shape)
         raise InputError(
-            f"its data are corrupt and not positive semidefinite: baseline {names[i]}–{names[j]} is "
-            f"{largest / power.max():.1g} times the largest autocorrelation, and "
+            f"its data are corrupt and not positive semidefinite: entry {names[i]}–{names[j]} is "
+            f"{largest / typical:.1g} times a typical autocorrelation, and "
             f"{np.sum(~power.any(axis=0))} of {len(names)} antennas are dead, with none"
         )
 

@@ -84,3 +84,13 @@ def horizon_axes(site: Site, seconds: float) -> Axes:
     east = np.cross(beside, zenith)
     east /= np.linalg.norm(east)
     return np.stack([east, np.cross(zenith, east), zenith])
+
+
+def earth_centred(
+    site: Site, offsets: Float[np.ndarray, "*batch 3"]
+) -> Float[np.ndarray, "*batch 3"]:
+    """Earth-centred coordinates of places east, north and up of `site`, in metres."""
+    import erfa
+
+    centre = erfa.gd2gc(erfa.WGS84, *np.radians([site.longitude, site.latitude]), site.height)
+    return centre + offsets @ local_axes(site.longitude, site.latitude)

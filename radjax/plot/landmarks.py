@@ -30,7 +30,7 @@ def mark_landmarks(axes: Axes, pointing: Pointing, time: str = "") -> None:
     axes.plot(np.where(n > 0, l, np.nan), m, color="white", alpha=0.45, lw=0.7, dashes=(2, 5))
     for name, direction in directions.items():
         l, m, n = project @ direction
-        if n > 0:
+        if n > 0.15:  # Antennas see little of what is lower.
             axes.plot(l, m, "o", markersize=17, fillstyle="none", color="#8fe3ff", mew=0.7)
             side = {"ha": "left" if l > 0 else "right", "va": "center", "size": 9}
             offset = {"xytext": (12 if l > 0 else -12, 0), "textcoords": "offset points"}

@@ -87,7 +87,7 @@ def summary(
 
 
 def _stretch(values: np.ndarray, noise: float, signed: bool = False) -> colors.Normalize:
-    """Linear up to the bulk of the emission. A few pixels far above the rest are left to saturate."""
+    """Linear up to the bulk of the emission. A few pixels far above the rest saturate."""
     least, bulk, bright, peak = np.percentile(values, [0.5, 90, 99.7, 100])
     knee = max(5 * noise, bulk, 1e-4 * peak) or 1.0
     top = max(min(peak, max(4 * bright, 10 * knee)), 2 * noise)

@@ -1,0 +1,69 @@
+"""Files for other imagers. A mirrored sky survives a round trip, so other programs read them."""
+
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from astropy.io import fits
+from astropy.wcs import WCS
+
+import radjax as rj
+
+SIZE, PIXEL = 256, 5e-4
+SOURCES = [(90 * PIXEL, 40 * PIXEL, 3.0), (70 * PIXEL, -60 * PIXEL, 1.0)]
+ABOUT = rj.Provenance(rj.Pointing(40.0, -15.0), frequency=2e8, unit="Jy")
+
+
+@pytest.mark.parametrize("name", ["a.ms", "a.uvfits"])
+def test_untracked_data_and_rotated_axes_keep_their_place(tmp_path, exact, response, name):
+    about = rj.Provenance(rj.Pointing(40.0, -15.0, rotation=90.0))
+    observation = exact([(0.03, 0.01, 2.0)], about, phase_tracked=False)
+    for _ in range(2):  # The second replaces the first.
+        rj.write_observation(tmp_path / name, observation)
+    again = rj.read_observation(tmp_path / name, read_as="covariances")
+    assert response(again, 0.01, -0.03) == pytest.approx(2, rel=1e-5)
+    assert np.asarray(again.instrument.snapshots) == pytest.approx(1e6)
+
+
+@pytest.mark.skipif(not shutil.which("wsclean"), reason="WSClean is not installed")
+def test_wsclean_finds_the_same_place_and_flux_at_large_w(tmp_path, exact):
+    observation = exact(SOURCES, ABOUT)
+    w = np.ptp(np.asarray(observation.instrument.positions)[..., 2], axis=1).max()
+    assert w * (SOURCES[0][0] ** 2 + SOURCES[0][1] ** 2) / 2 > 0.5  # turns of phase
+    rj.write_observation(tmp_path / "a.ms", observation)
+    command = f"wsclean -size {SIZE} {SIZE} -scale {np.degrees(PIXEL)}deg -weight natural "
+    command += "-use-wgridder -j 1 -name peer a.ms"
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True, env=environment)
+    read, grid = rj.read_observation(tmp_path / "a.ms"), rj.Grid(SIZE, PIXEL)
+    rj.write_image(tmp_path / "ours-dirty.fits", rj.dirty_map(read, grid), grid, read.provenance)
+
+    peaks = []
+    for name in ("peer", "ours"):
+        data, header = fits.getdata(tmp_path / f"{name}-dirty.fits", header=True)
+        y, x = np.unravel_index(data.argmax(), (SIZE, SIZE))
+        place = WCS(header, fix=False, naxis=2).wcs_pix2world(x, y, 0)
+        assert place == pytest.approx(rj.sky_position(ABOUT.pointing, *SOURCES[0][:2]), abs=1e-6)
+        peaks.append(data.max())
+    assert peaks[0] == pytest.approx(peaks[1], rel=2e-3)
+    assert peaks[1] == pytest.approx(3, rel=0.02)
+
+
+@pytest.mark.filterwarnings("ignore")  # pyuvdata would compute other uvw from the times
+def test_pyuvdata_reads_both_formats_and_radjax_reads_its_uvh5(
+    tmp_path, exact, response, monkeypatch
+):
+    from astropy.coordinates import EarthLocation
+    from astropy.utils import data, iers
+    from pyuvdata import UVData
+
+    monkeypatch.setattr(EarthLocation, "get_site_names", lambda: [])
+    with data.conf.set_temp("allow_internet", False), iers.conf.set_temp("auto_download", False):
+        for name, options in (("a.uvfits", {}), ("a.ms", {"ignore_single_chan": False})):
+            rj.write_observation(tmp_path / name, exact(SOURCES[:1], ABOUT))
+            UVData.from_file(str(tmp_path / name), **options).write_uvh5(tmp_path / f"{name}.uvh5")
+            again = rj.read_observation(tmp_path / f"{name}.uvh5")
+            assert response(again, *SOURCES[0][:2]) == pytest.approx(3, rel=1e-5)
+            assert again.provenance.pointing.declination == pytest.approx(-15)
