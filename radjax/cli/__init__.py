@@ -2,13 +2,16 @@
 `run(arguments)`, which must not touch JAX until it runs, so that `--help` is instant."""
 
 import argparse
+import gc
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 import radjax as rj
-from radjax.cli.startup import keep_compilations
+from radjax.cli import startup
 
+_ABOUT = "Radio imaging by maximum likelihood, Cramér–Rao bounds and array design."
 COMMANDS = {
     "demo": "simulate an observation, image it and draw the result",
     "simulate": "write a simulated observation",
@@ -23,7 +26,9 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
-    parser = argparse.ArgumentParser(prog="radjax", description=rj.__doc__.partition("\n")[0])
+    if argv is None and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every terminal has χ².
+    parser = argparse.ArgumentParser(prog="radjax", description=_ABOUT)
     parser.add_argument("--version", action="version", version=f"radjax {rj.__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
@@ -32,9 +37,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         if words[:1] == [name]:
             module = import_module(f"radjax.cli.{name}")
             module.add_arguments(command)
-    arguments = parser.parse_args(words)
+    arguments = parser.parse_args(words or ["--help"])
     try:
-        keep_compilations()
+        if argv is None:
+            startup.prepare()
         return module.run(arguments) or 0
     except rj.InputError as error:
         print(f"radjax: {error}", file=sys.stderr)
@@ -42,3 +48,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("radjax: interrupted", file=sys.stderr)
         return 130
+    finally:
+        if argv is None:
+            gc.freeze()  # Spares Python a last search for garbage among JAX's objects.

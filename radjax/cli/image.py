@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import radjax as rj
-from radjax.cli import options, products, quantities, words
+from radjax.cli import options, products, quantities, startup, words
 from radjax.cli.progress import progress_bar
 from radjax.cli.solvers import SOLVERS
 
@@ -93,10 +93,14 @@ def make(
     truth: Any = None,
 ) -> int:
     """Image, write and sum up. Returns the exit status."""
+    writers = startup.import_meanwhile(
+        "astropy.io.fits", "matplotlib.figure", "matplotlib.backends.backend_agg"
+    )
     if arguments.method in _CLASSICAL:
         result = _CLASSICAL[arguments.method](observation, grid)
     else:
         result = _fit(arguments, observation, grid)
+    writers.join()
     settings = {"input": name, "method": arguments.method}
     words.show(products.write(paths, result, observation, grid, settings, truth))
     return 130 if getattr(result, "interrupted", False) else 0

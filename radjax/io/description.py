@@ -45,7 +45,7 @@ def _field(field: Field) -> str:
 def _flags(recording: Recording) -> list[tuple[str, str]]:
     frames = recording.frames[:: -(-len(recording.frames) // _SAMPLED_FRAMES)]
     counts = np.zeros(4)
-    present, alive, autocorrelations = set(), set(), False
+    present, alive, silent, autocorrelations = set(), set(), set(), False
     for frame in frames:
         data, weights = frame.load()
         flagged, cross = ~(weights > 0), frame.first != frame.second
@@ -55,12 +55,14 @@ def _flags(recording: Recording) -> list[tuple[str, str]]:
         good = (~flagged & finite & (data != 0)).any(axis=(1, 2))
         present |= {*frame.first.tolist(), *frame.second.tolist()}
         alive |= {*frame.first[good & cross].tolist(), *frame.second[good & cross].tolist()}
+        if np.any(good & ~cross):
+            silent |= set(frame.first[~cross & (data == 0).all(axis=(1, 2))].tolist())
         autocorrelations |= bool(np.any(~cross))
     shares = zip(100 * counts[:3] / counts[3], ("flagged", "not finite", "zero"), strict=True)
     text = ", ".join(f"{share:.3g}% {name}" for share, name in shares if share or name == "flagged")
     if len(frames) < len(recording.frames):
         text += f" (in {len(frames)} of {len(recording.frames)} frames)"
-    dead = [recording.antennas.get(key, str(key)) for key in sorted(present - alive)]
+    dead = [recording.antennas.get(key, str(key)) for key in sorted(present - alive | silent)]
     return [
         ("Antennas", f"{len(present)}, with{'' if autocorrelations else 'out'} autocorrelations"),
         ("Samples", text),

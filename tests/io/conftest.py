@@ -29,13 +29,15 @@ class Uvh5:
         field = {"name": b"target", "type": b"sidereal", "lon": 1.0, "lat": 0.5, "frame": b"icrs"}
         header = {
             "telescope_name": b"Test", "latitude": 30.0, "longitude": 10.0, "vis_units": b"Jy",
-            "antenna_numbers": 10 * np.arange(6), "antenna_names": [b"a%d" % k for k in range(6)],
+            "antenna_numbers": 10 * np.arange(6),
+            "antenna_names": [b"a%d" % k for k in range(6)],
             "antenna_diameters": np.full(6, 25.0), "ant_1_array": 10 * a, "ant_2_array": 10 * b,
             "time_array": 2459000.5 + np.repeat(np.arange(times), 15) * 10 / 86400,
             "integration_time": np.full(len(a), 10.0), "uvw_array": uvw, "freq_array": hertz,
             "channel_width": np.full(len(hertz), 1e4), "polarization_array": [-5, -6],
             "phase_center_id_array": np.zeros(len(a), int),
-        } | {f"phase_center_catalog/0/cat_{key}": value for key, value in field.items()}  # fmt: skip
+        }  # fmt: skip
+        header |= {f"phase_center_catalog/0/cat_{key}": value for key, value in field.items()}
         content = {"visdata": data, "flags": np.zeros(data.shape, bool)}
         content["nsamples"] = np.ones(data.shape)
         if edit:
@@ -54,7 +56,7 @@ def uvh5(tmp_path):
 
 @pytest.fixture(scope="session")
 def response():
-    """The weighted mean of the baselines, phased to (l, m): a point source's flux, if it is there."""
+    """The mean of the baselines, phased to (l, m): a point source's flux, if it is there."""
 
     def at(observation, l, m):
         positions = np.asarray(observation.instrument.positions)
