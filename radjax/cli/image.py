@@ -101,7 +101,7 @@ def make(
     else:
         result = _fit(arguments, observation, grid)
     writers.join()
-    settings = {"input": name, "method": arguments.method}
+    settings = {"input": name, "method": arguments.method, "version": rj.__version__}
     words.show(products.write(paths, result, observation, grid, settings, truth))
     return 130 if getattr(result, "interrupted", False) else 0
 
@@ -109,7 +109,7 @@ def make(
 def _fit(arguments: Namespace, observation: rj.Observation, grid: rj.Grid) -> rj.Fit:
     solver = SOLVERS[arguments.method]()
     chosen = options.penalty_and_weight(arguments)
-    if arguments.penalty is None and solver.monotone is False and arguments.weight is None:
+    if arguments.penalty is None and isinstance(solver, rj.SmoothedEM) and arguments.weight is None:
         chosen["penalty"] = None  # These smooth in place of a penalty.
     elif arguments.penalty is None and (
         arguments.method != "scoring" or isinstance(arguments.weight, float)

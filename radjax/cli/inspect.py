@@ -49,7 +49,7 @@ def _geometry(observation: rj.Observation) -> list[words.Line]:
     lengths, grid = np.hypot(*uv.T), rj.default_grid(observation)
     # Twice as many columns as rows, because a character is twice as tall as it is wide.
     edges = [np.linspace(-1, 1, n + 1) * lengths.max() for n in (19, 39)]
-    counts = np.histogram2d(*np.concatenate([uv, -uv]).T[::-1], edges)[0][::-1, ::-1]
+    counts = np.histogramdd(np.concatenate([uv, -uv])[:, ::-1], edges)[0][::-1, ::-1]
     levels = np.ceil(4 * np.log1p(counts) / np.log1p(counts.max())).astype(int)
     rows = ["|" + "".join(" .:o#"[level] for level in row) + "|" for row in levels]
     return [

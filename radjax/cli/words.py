@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 import textwrap
 from collections.abc import Iterable
+from typing import Any
 
 import radjax as rj
 from radjax.cli.quantities import ANGLES
@@ -48,7 +49,10 @@ def show(lines: Iterable[Line]) -> None:
     width = max(shutil.get_terminal_size((10_000, 0)).columns, 60)
     for label, text in lines:
         plain = "".join(c if c.isprintable() else " " for c in text) or "-"
-        indents = {"initial_indent": label.ljust(column), "subsequent_indent": " " * column}
+        indents: dict[str, Any] = {
+            "initial_indent": label.ljust(column),
+            "subsequent_indent": " " * column,
+        }
         print(
             textwrap.fill(plain, width, break_long_words=False, break_on_hyphens=False, **indents)
         )

@@ -11,8 +11,8 @@ from radjax.errors import InputError
 from radjax.io.atomic import PathLike
 
 _DAMAGE = (
-    OSError, EOFError, LookupError, ValueError, TypeError, RuntimeError, TarError, BadZipFile,
-    zlib.error,
+    OSError, EOFError, LookupError, ValueError, TypeError, OverflowError, RuntimeError,
+    TarError, BadZipFile, zlib.error,
 )  # fmt: skip
 
 

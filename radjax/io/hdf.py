@@ -1,5 +1,6 @@
 """HDF5 files, which are UVH5 (pyuvdata's memo) or TART's."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -68,11 +69,11 @@ def _fields(header: Any) -> dict[int, Field]:
     if "phase_center_catalog" not in header:  # Before version 1.1.
         if _text(header["phase_type"][()]) != "phased":
             return {0: ZENITH}
-        centre = np.degrees([header[f"phase_center_{name}"][()] for name in ("ra", "dec")])
+        ra, dec = (math.degrees(header[f"phase_center_{name}"][()]) for name in ("ra", "dec"))
         frame = (
             _text(header["phase_center_frame"][()]) if "phase_center_frame" in header else "icrs"
         )
-        return {0: Field(_text(header["object_name"][()]), Pointing(*centre.tolist(), frame=frame))}
+        return {0: Field(_text(header["object_name"][()]), Pointing(ra, dec, frame=frame))}
     fields = {}
     for key in np.unique(header["phase_center_id_array"][()]).tolist():
         entry = header["phase_center_catalog"][str(key)]
@@ -81,8 +82,8 @@ def _fields(header: Any) -> dict[int, Field]:
             raise InputError(
                 f"its field {name} is of type {kind}, not fixed on the sky or unphased"
             )
-        centre = np.degrees([entry["cat_lon"][()], entry["cat_lat"][()]])
-        pointing = Pointing(*centre.tolist(), frame=_text(entry["cat_frame"][()]))
+        ra, dec = (math.degrees(entry[item][()]) for item in ("cat_lon", "cat_lat"))
+        pointing = Pointing(ra, dec, frame=_text(entry["cat_frame"][()]))
         fields[key] = Field(name, pointing if kind == "sidereal" else None)
     return fields
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import ArrayLike, Float
 
-from radjax import __version__, checks
+from radjax import checks
 from radjax.errors import InputError
 from radjax.imaging import Beam
 from radjax.io.atomic import PathLike, replacing
@@ -48,7 +48,7 @@ def write_image(
     cards |= {"TELESCOP": about.telescope, "RESTFRQ": about.frequency}
     if about.time:
         cards |= {"DATE-OBS": about.time, "MJD-OBS": seconds_of(about.time) / DAY}
-    cards["ORIGIN"] = f"radjax {__version__}"
+    cards["ORIGIN"] = "radjax"
     hdu = fits.PrimaryHDU(np.ascontiguousarray(values[:, ::-1]))
     for name, value in cards.items():
         if value not in (None, ""):
@@ -119,8 +119,8 @@ def read_image(path: PathLike) -> tuple[Float[np.ndarray, "ny nx"], Grid | None]
     if np.linalg.det(steps) < 0:
         sky, centre[0] = sky[:, ::-1], sky.shape[1] - 1 - centre[0]
     if "beam" in str(header.get("BUNIT", "")).lower() and "BMAJ" in header:
-        widths = np.radians([header["BMAJ"], header.get("BMIN", header["BMAJ"])])
-        sky = sky / Beam(*widths.tolist(), 0.0).area(Grid(1, size))
+        major, minor = np.radians([header["BMAJ"], header.get("BMIN", header["BMAJ"])])
+        sky = sky / (Beam(major, minor, 0.0).area(Grid(1, size)) or 1)
     pointing = None
     if wcs.wcs.lngtyp == "RA":
         ra, dec = wcs.wcs_pix2world([centre], 0)[0][[wcs.wcs.lng, wcs.wcs.lat]].tolist()

@@ -17,6 +17,7 @@ from radjax.model.instrument import SPEED_OF_LIGHT
 ALL_SKY = 2.0
 # Unless told the field's width, averaging keeps this many fringes of the longest baseline sharp.
 _FRINGES = 512
+_LONGEST = 1e15  # wavelengths
 _ABSURD = 1e9
 _EARTH_RATE = 7.292e-5  # radians a second
 
@@ -35,8 +36,10 @@ def observation_of(
     names = {key: recording.antennas.get(key, str(key)) for key in used.tolist()}
     frequencies = np.concatenate([window.frequencies for window in recording.windows.values()])
     longest = averaging.longest_baseline(recording.frames) * frequencies.max() / SPEED_OF_LIGHT
-    if longest == 0:
-        raise InputError("it has no baselines: every uvw is zero")
+    if not 0 < longest < _LONGEST:
+        raise InputError(
+            f"its longest baseline is {longest:.3g} wavelengths: its uvw are not valid"
+        )
     view = _field_of_view(recording, SPEED_OF_LIGHT / frequencies.mean())
     _check_drift(recording, view or ALL_SKY)
     recording = averaging.tracked(replace(recording, antennas=names))

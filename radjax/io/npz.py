@@ -70,9 +70,10 @@ def observation_from(arrays: Mapping[str, np.ndarray]) -> Observation:
         {name: _plain(name, value) for name, value in take(*_names(record)).items()}
         for record in _RECORDS
     )
-    beams = [_BEAMS[name][0](size) for name, size in take(*_BEAMS).items()]
+    fields: dict[str, Any] = {"positions": None} | take(*_INSTRUMENT)
+    beams: list[Any] = [_BEAMS[name][0](size) for name, size in take(*_BEAMS).items()]
     instrument = Instrument(
-        **{"positions": None} | take(*_INSTRUMENT),
+        **fields,
         beam=beams[0] if beams else None,
         quantizer=Quantizer(**quantizer) if quantizer else None,
     )

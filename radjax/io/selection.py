@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from radjax import checks
 from radjax.errors import InputError
 from radjax.io.recording import Frame, Recording, Samples, Window
 
@@ -37,8 +38,8 @@ def select(
     for key in numbers:
         frequencies, widths, products = present[key]
         kept = _indices(channels, len(frequencies), "channels")
-        if not np.all(frequencies[kept] > 0):
-            raise InputError(f"window {key} has frequencies that are not positive")
+        checks.positive(frequencies[kept], f"each frequency of window {key}")
+        checks.finite(widths[kept], f"the channel width of window {key}")
         hands = _hands(products, polarisation)
         windows[key] = Window(frequencies[kept], abs(widths[kept]), hands)
         loaders[key] = partial(_mean_of_hands, kept, [products.index(hand) for hand in hands])

@@ -32,7 +32,7 @@ def open_tart_json(path: Path) -> Iterator[Recording]:
         (
             snapshot["timestamp"],
             [(entry["i"], entry["j"]) for entry in snapshot["data"]],
-            [complex(entry["re"], entry["im"]) for entry in snapshot["data"]],
+            [complex(float(entry["re"]), float(entry["im"])) for entry in snapshot["data"]],
         )
         for snapshot, *_ in content["data"]
     ]
@@ -46,8 +46,8 @@ def tart_from_hdf(file: Any) -> Recording:
     pairs = file["baselines"][()]
     times, values = file["timestamp"].asstr()[()], file["vis"][()]
     snapshots = [(time, pairs, row) for time, row in zip(times, values, strict=True)]
-    arrays = (file[name][()] for name in ("antenna_positions", "gains", "phases"))
-    return _recording(json.loads(file["config"][0]), *arrays, snapshots=snapshots)
+    places, sizes, phases = (file[name][()] for name in ("antenna_positions", "gains", "phases"))
+    return _recording(json.loads(file["config"][0]), places, sizes, phases, snapshots)
 
 
 def _recording(
@@ -61,17 +61,17 @@ def _recording(
         raise InputError("it holds no visibilities")
     frames, antennas = [], np.arange(len(gains))
     for time, pairs, values in snapshots:
-        i, j = np.concatenate([np.transpose(pairs), [antennas, antennas]], axis=1)
+        i, j = np.concatenate([np.array(pairs, int).T, [antennas, antennas]], axis=1)
         data = np.append(checks.finite(values, "a snapshot", complex), np.ones(len(gains)))
         load = partial(_samples, data * gains[i] * gains[j].conj())
         uvw = positions[i] - positions[j]
         frames.append(Frame(celestial.seconds_of(time), _SECONDS, 0, 0, i, j, uvw, load))
-    window = Window(np.array([settings["frequency"]]), np.array([settings["bandwidth"]]), ("RR",))
+    hertz, width = (checks.positive([settings[k]], f"the {k}") for k in ("frequency", "bandwidth"))
     return Recording(
         f"TART {settings.get('name', '')}".strip(),
         {k: str(k) for k in antennas.tolist()},
         {0: ZENITH},
-        {0: window},
+        {0: Window(hertz, width, ("RR",))},
         frames,
         celestial.Site(settings["lat"], settings["lon"]),
         diameter=0.0,

@@ -32,6 +32,6 @@ def mark_landmarks(axes: Axes, pointing: Pointing, time: str = "") -> None:
         l, m, n = project @ direction
         if n > 0.15:  # Antennas see little of what is lower.
             axes.plot(l, m, "o", markersize=17, fillstyle="none", color="#8fe3ff", mew=0.7)
-            side = {"ha": "left" if l > 0 else "right", "va": "center", "size": 9}
-            offset = {"xytext": (12 if l > 0 else -12, 0), "textcoords": "offset points"}
-            axes.annotate(name, (l, m), color="#8fe3ff", **offset, **side)
+            side, shift = ("left", 12) if l > 0 else ("right", -12)
+            label = axes.annotate(name, (l, m), (shift, 0), textcoords="offset points")
+            label.set(color="#8fe3ff", ha=side, va="center", size=9)

@@ -71,7 +71,7 @@ def sky_panel(
     return drawn
 
 
-def _norm(values: np.ma.MaskedArray, stretch: str) -> colors.Normalize:
+def _norm(values: Any, stretch: str) -> colors.Normalize:
     top = float(abs(values).filled(0).max()) or 1.0
     if stretch == "log":
         return colors.LogNorm(

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from jaxtyping import ArrayLike, Float
@@ -52,12 +53,15 @@ def summary(
     )
     dirty = ("Dirty map", maps.dirty, _stretch(maps.dirty[inside], 0, signed=True), beam, None)
     spread = ("Point-spread function", maps.psf, "linear", "", None)
-    large = [
+    large: list[Any] = [
         ("Model", maps.model, model, pixel, None),
         ("Restored image", maps.restored, _stretch(maps.restored[inside], noise), beam, None),
     ]
     large = [*large, dirty] if truth is None else [("True sky", truth, model, pixel, None), *large]
-    small = [spread if truth is None else dirty, ("Residual", maps.residual, "signed", beam, None)]
+    small: list[Any] = [
+        spread if truth is None else dirty,
+        ("Residual", maps.residual, "signed", beam, None),
+    ]
     if uncertainty is not None:
         errors = _stretch(np.nan_to_num(np.asarray(uncertainty)[inside], posinf=0), 0)
         small.insert(1, ("Uncertainty (1σ)", uncertainty, errors, pixel, "viridis"))
@@ -95,9 +99,9 @@ def _stretch(values: np.ndarray, noise: float, signed: bool = False) -> colors.N
     return colors.AsinhNorm(knee, low, top if top > low else low + knee)
 
 
-def _ticks(norm: colors.Normalize) -> list[float]:
+def _ticks(norm: Any) -> list[float]:
     ticks = [float(f"{value:.1e}") for value in norm.inverse(np.linspace(0.06, 0.94, 4))]
-    return ticks if norm.vmin != -norm.vmax else [ticks[0], 0, ticks[-1]]  # type: ignore[operator]
+    return ticks if norm.vmin != -norm.vmax else [ticks[0], 0, ticks[-1]]
 
 
 def _trim(axes: Axes, scaled: bool) -> None:
@@ -118,7 +122,7 @@ def _decorate(
     scale = (east - west) / (grid.shape[1] * grid.pixel_size)
     inset = 0.04 * (east - west) + scale * beam.major / 2
     size = (scale * beam.minor, scale * beam.major)
-    style = {"facecolor": "0.75", "edgecolor": "0.2", "linewidth": 0.6}
+    style: dict[str, Any] = {"facecolor": "0.75", "edgecolor": "0.2", "linewidth": 0.6}
     axes.add_artist(Ellipse((east - inset, south + inset), *size, angle=-beam.angle, **style))
     if pointing is not None and np.isclose(scale, 1):
         mark_landmarks(axes, pointing, about.time)
