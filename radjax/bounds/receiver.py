@@ -115,5 +115,5 @@ def sum_over_looks(function: Callable[..., Array], *stacks: Any) -> Array:
     """Σ `function` of one look at a time, so that memory does not grow with the looks."""
     looks = jax.tree.map(lambda x: x[:, None], stacks)
     like = jax.eval_shape(function, *jax.tree.map(lambda x: x[0], looks))
-    term = jax.checkpoint(function) if len(jax.tree.leaves(looks)[0]) > 8 else function
+    term = jax.checkpoint(function)
     return lax.scan(lambda total, x: (total + term(*x), None), jnp.zeros_like(like), looks)[0]
