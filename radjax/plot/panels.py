@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from jaxtyping import ArrayLike, Float
-from matplotlib import colormaps, colors
+from matplotlib import colormaps, colors, font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
@@ -23,8 +23,10 @@ def page(
 
 
 def literal(text: object) -> str:
-    """A user's text, such as a file's name, escaped so that it is never read as mathematics."""
-    return str(text).replace("$", r"\$")
+    """A user's text, such as a file's name: never read as mathematics, and all in the font."""
+    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    drawable = (c if c == "\n" or font.get_char_index(ord(c)) else "?" for c in str(text))
+    return "".join(drawable).replace("$", r"\$")
 
 
 def angle_unit(radians: float) -> tuple[str, float]:

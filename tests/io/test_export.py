@@ -67,3 +67,48 @@ def test_pyuvdata_reads_both_formats_and_radjax_reads_its_uvh5(
             again = rj.read_observation(tmp_path / f"{name}.uvh5")
             assert response(again, *SOURCES[0][:2]) == pytest.approx(3, rel=1e-5)
             assert again.provenance.pointing.declination == pytest.approx(-15)
+
+
+def test_fields_windows_and_columns_of_a_measurement_set(tmp_path, exact, response):
+    from casacore import tables
+
+    rj.write_observation(path := tmp_path / "a.ms", exact(SOURCES[:1], ABOUT))
+    for name in ("FIELD", "SPECTRAL_WINDOW", "DATA_DESCRIPTION"):
+        with tables.table(str(path / name), readonly=False, ack=False) as table:
+            table.copyrows(table)
+            if name == "SPECTRAL_WINDOW":
+                table.putcell("CHAN_FREQ", 1, np.array([4e8]))
+            if name == "DATA_DESCRIPTION":
+                table.putcell("SPECTRAL_WINDOW_ID", 1, 1)
+    with tables.table(str(path), readonly=False, ack=False) as table:
+        look = np.arange(table.nrows()) // 136
+        table.putcol("FIELD_ID", look % 2)
+        table.putcol("DATA_DESC_ID", look // 6)
+        table.addcols(tables.makecoldesc("CORRECTED_DATA", table.getcoldesc("DATA")))
+        table.putcol("CORRECTED_DATA", 2 * table.getcol("DATA"))
+    with pytest.raises(rj.InputError, match="2 fields"):
+        rj.read_observation(path)
+    with pytest.raises(rj.InputError, match=r"0 \(200 MHz\), 1 \(400 MHz\) are far apart"):
+        rj.read_observation(path, field=1)
+    for column, flux in ((None, 6), ("data", 3)):
+        chosen = rj.read_observation(path, field=1, window=0, column=column)
+        assert chosen.instrument.looks == 3
+        assert response(chosen, *SOURCES[0][:2]) == pytest.approx(flux, rel=1e-5)
+
+
+def test_fields_of_a_uvfits_file(tmp_path, exact):
+    rj.write_observation(tmp_path / "a.uvfits", exact(SOURCES[:1], ABOUT))
+    sources = {"ID. NO.": [1, 2], "SOURCE": ["A", "B"], "RAEPO": [1.0, 2], "DECEPO": [3.0, 4]}
+    table = np.rec.fromarrays([*sources.values(), [2000.0] * 2], names=[*sources, "EPOCH"])
+    with fits.open(tmp_path / "a.uvfits") as hdus:
+        hdus[0].header["PTYPE6"] = "SOURCE"  # in place of INTTIM
+        hdus.writeto(tmp_path / "b.uvfits")
+    with fits.open(tmp_path / "b.uvfits", "update") as hdus:
+        hdus[0].data["SOURCE"][:] = 1 + (np.arange(8 * 136) >= 136)
+    with pytest.raises(rj.InputError, match="several fields, but no table"):
+        rj.read_observation(tmp_path / "b.uvfits")
+    fits.append(tmp_path / "b.uvfits", table, fits.Header({"EXTNAME": "AIPS SU"}))
+    with pytest.raises(rj.InputError, match=r"1 \(A\), 2 \(B\)"):
+        rj.read_observation(tmp_path / "b.uvfits")
+    chosen = rj.read_observation(tmp_path / "b.uvfits", field="b")
+    assert (chosen.instrument.looks, chosen.provenance.pointing.declination) == (7, 4)
