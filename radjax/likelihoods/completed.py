@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
 
-from radjax import hermitian
+from radjax import checks, hermitian
 from radjax.hermitian import Packed
 from radjax.likelihoods.base import DataTerm, Expansion
 from radjax.likelihoods.completion import complete, inner_tolerance, without_missing
@@ -23,8 +23,22 @@ from radjax.linear import Scalar
 
 Mask = Bool[Array, "looks antennas antennas"]
 
-# A look is completed if it has this many snapshots for each measured entry in a row.
-_LEAST_SNAPSHOTS = 2
+# With few snapshots S is nearly singular. Its diagonal is then raised by this share, so that a
+# completion exists, and ν is held above this share of N.
+_PADDING = 1e-3
+_LEAST_FREEDOM = 1 / 8
+
+
+def whole_looks(measured: Mask) -> Bool[Array, " looks"]:
+    """Where only whole antennas are missing, so that (4) is exact for the rest."""
+    heard = measured.any(axis=2)
+    return (measured == (heard[:, :, None] & heard[:, None, :])).all(axis=(1, 2))
+
+
+def padding(measured: Mask, snapshots: Float[Array, " looks"]) -> Float[Array, " looks"]:
+    """The share by which each look's diagonal must be raised: zero unless N is below about 2K."""
+    few = checks.numbers(snapshots, "snapshots") < 2 * _row_length(measured)
+    return _PADDING * (few & ~whole_looks(measured))
 
 
 class CompletedExpansion(Expansion):
@@ -53,8 +67,8 @@ class CompletedExpansion(Expansion):
 
 class Completed(DataTerm):
     """`present` marks the pairs of antennas that it covers, and `fallback` has the other looks:
-    those with too few snapshots, no positive definite completion, or a power that neither an
-    autocorrelation nor the instrument gives."""
+    those with no positive definite completion, or with a power that neither an autocorrelation
+    nor the instrument gives."""
 
     measured: Mask
     present: Mask
@@ -82,7 +96,7 @@ class Completed(DataTerm):
         inverse, log_det = hermitian.invert(jnp.where(self.present, model, eye))
         inverse = jnp.where(self.present, inverse, 0)
         n = self.snapshots
-        freedom = jnp.maximum(n - _row_length(self.measured), n / _LEAST_SNAPSHOTS)
+        freedom = jnp.maximum(n - _row_length(self.measured), n * _LEAST_FREEDOM)
         precision = (n / freedom)[:, None, None] * inverse
         filled, barrier = _fill(precision, self.data, self.present, missing, n)
         barrier += model.shape[-1] + self.reference
@@ -121,10 +135,8 @@ def _prepared(gaussian: Gaussian, power: Array, snapshots: Array, noise_known: b
     measured, data = gaussian.measured, gaussian.data
     heard = measured.any(axis=2)
     pairs = heard[:, :, None] & heard[:, None, :]
-    whole = (pairs == measured).all(axis=(1, 2))
-    enough = whole | (snapshots >= _LEAST_SNAPSHOTS * _row_length(measured))
-    enough &= noise_known | (hermitian.diagonal(measured) == heard).all(axis=1)
-    present = pairs & enough[:, None, None]
+    powers = noise_known | (hermitian.diagonal(measured) == heard).all(axis=1)
+    present = pairs & powers[:, None, None]
     fixed = jax.lax.stop_gradient((hermitian.from_diagonal(1 / power), data))
     filled, value = _fill(*fixed, present, present & ~measured, snapshots)
     reference = hermitian.invert(filled)[1]

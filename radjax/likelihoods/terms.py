@@ -7,9 +7,10 @@ import numpy as np
 
 from radjax import checks, hermitian
 from radjax.likelihoods.base import DataTerm
-from radjax.likelihoods.completed import Completed
+from radjax.likelihoods.completed import Completed, padding, whole_looks
 from radjax.likelihoods.gaussian import Gaussian
-from radjax.likelihoods.quantized import Quantized, loading
+from radjax.likelihoods.loaded import Loaded
+from radjax.likelihoods.quantized import rounding_noise
 from radjax.likelihoods.wishart import Wishart
 from radjax.model import Instrument, Observation
 
@@ -22,11 +23,12 @@ def data_term(observation: Observation) -> DataTerm:
     powerless = checks.is_concrete(measured) and not hermitian.diagonal(measured).any()
     if observation.weights is not None or (powerless and instrument.noise_power is None):
         return gaussian_term(observation)
-    if instrument.quantizer is None:
+    extra = _rounding(data, instrument) + padding(measured, instrument.snapshots)[:, None]
+    if checks.is_concrete(extra) and not extra.any():
         return _sample_term(data, measured, instrument)
-    factor = loading(instrument.quantizer, instrument.antennas)
+    factor = _loading(extra)
     inner = _sample_term(factor * data, measured, instrument)
-    return Quantized(inner, checks.on_device(data), checks.on_device(factor))
+    return Loaded(inner, checks.on_device(data), checks.on_device(factor))
 
 
 def gaussian_term(observation: Observation) -> Gaussian:
@@ -37,17 +39,25 @@ def gaussian_term(observation: Observation) -> Gaussian:
     instrument = observation.instrument
     if instrument.quantizer is None:
         return _radiometer(data, measured, instrument)[0]
-    factor = loading(instrument.quantizer, instrument.antennas)
+    factor = _loading(_rounding(data, instrument))
     precision = _radiometer(factor * data, measured, instrument)[0].precision
     precision = factor**2 * checks.numbers(precision, "weights")
     return Gaussian(*map(checks.on_device, (data, precision)))
 
 
+def _rounding(data: Any, instrument: Instrument) -> Any:
+    if instrument.quantizer is None:
+        return np.zeros(data.shape[:2])
+    return rounding_noise(data, instrument.quantizer)
+
+
+def _loading(extra: Any) -> Any:
+    return 1 + extra[:, :, None] * np.eye(extra.shape[1])
+
+
 def _sample_term(data: Any, measured: Any, instrument: Instrument) -> DataTerm:
-    if checks.is_concrete(measured):
-        present = hermitian.diagonal(measured)
-        if np.array_equal(measured, present[:, :, None] & present[:, None, :]):
-            return Wishart(*map(checks.on_device, (data, measured)), instrument.snapshots)
+    if checks.is_concrete(measured) and whole_looks(measured).all():
+        return Wishart(*map(checks.on_device, (data, measured)), instrument.snapshots)
     gaussian, power = _radiometer(data, measured, instrument)
     term = Completed.of(gaussian, power, instrument.snapshots, instrument.noise_power is not None)
     return gaussian if checks.is_concrete(term) and not np.asarray(term.present).any() else term
