@@ -2,6 +2,7 @@
 
 from radjax.operators.base import Operator
 from radjax.operators.choose import make_operator
+from radjax.operators.sharded import shard
 from radjax.operators.sieve import BeamSieve, GaussianSieve, SplineSieve
 
-__all__ = ["BeamSieve", "GaussianSieve", "Operator", "SplineSieve", "make_operator"]
+__all__ = ["BeamSieve", "GaussianSieve", "Operator", "SplineSieve", "make_operator", "shard"]

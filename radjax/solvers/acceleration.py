@@ -45,7 +45,7 @@ def _vector(point: Point) -> Vector:
 
 
 def _metric(point: Point) -> Vector:
-    """Weights for changes in `_vector`. Faint pixels, whose logarithms never settle, count little."""
+    """Weights for changes in `_vector`: faint pixels, whose logs never settle, count little."""
     sky, extras = point.unknowns
     return ravel_pytree((jnp.sqrt(sky / sky.mean()), [jnp.ones_like(x) for x in extras]))[0]
 

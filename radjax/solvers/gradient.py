@@ -1,5 +1,6 @@
 """Gradient ascent by any optax optimizer."""
 
+from collections.abc import Callable
 from functools import partial
 from types import FunctionType
 from typing import Any, ClassVar, NamedTuple
@@ -21,7 +22,9 @@ from radjax.solvers.problem import Point, Problem
 SPACES = ("log", "sqrt", "linear")
 # The projection lets a pixel fall to this fraction of itself in one step, and of the mean in all.
 # At zero itself the roughness penalties are infinite.
-_STEEPEST, _FAINTEST = 0.01, 1e-10
+_STEEPEST, _FAINTEST = 0.1, 1e-10
+# Failed line searches in a row, each from a first step ten times shorter, before giving up.
+_RESTARTS = 8
 
 
 class _Recipe:
@@ -62,7 +65,7 @@ class _Memory(NamedTuple):
     origin: Scalar  # the start's objective
     step_size: Scalar
     best: Scalar
-    waited: Array  # steps since the best objective, or since the step size last changed
+    waited: Array  # steps since the best objective
 
 
 class Gradient(Solver):
@@ -70,7 +73,8 @@ class Gradient(Solver):
 
     space: its parameters are ln x ("log"), √x ("sqrt") or x ("linear", projected to stay
         positive), where x is the sky over the start's mean pixel. No unit of the data enters.
-    step_size: a factor on every update. Changing it does not recompile, as a learning rate does.
+    step_size: a factor on every update, or with a line search the unit of the parameters. Unlike
+        a new learning rate, a new step size does not recompile.
     patience: the step size halves after this many steps with no new best objective, without which
         a constant learning rate circles the optimum. It also halves at a step to a NaN.
 
@@ -86,7 +90,7 @@ class Gradient(Solver):
     def __init__(
         self,
         optimizer: Any = None,
-        space: str = "log",
+        space: str = "sqrt",
         *,
         step_size: ArrayLike = 1.0,
         patience: int = 100,
@@ -127,51 +131,78 @@ class Gradient(Solver):
             sky = memory.unit * decode(projected(parameters).sky)
             return parameters._replace(sky=problem.operator.inside(sky))
 
+        def evaluate(parameters: Unknowns) -> Point:
+            return problem.evaluate(unknowns(parameters))
+
         def loss(parameters: Unknowns, at: Point) -> tuple[Scalar, Unknowns]:
             (slope,) = jax.vjp(unknowns, parameters)[1](scale(problem.gradient(at), -1.0))
             return jnp.where(jnp.isnan(at.objective), jnp.inf, memory.origin - at.objective), slope
 
-        value, slope = loss(here, point)
-        update = partial(self.recipe.optimizer.update, slope, memory.state, here)
-        update = partial(update, value=value, grad=slope)
         if searching:
-            # optax does not hand back the points that it tries. A search that is told that any
-            # step will do shows its first trial, which it nearly always keeps: evaluate it once.
-            guess = add(here, update(value_fn=lambda x: value - 1e30 + 0 * dot(x, x))[0])
-            guessed = problem.evaluate(unknowns(guess))
-
-        def evaluate(parameters: Unknowns) -> tuple[Point, Array]:
-            if not searching:
-                return problem.evaluate(unknowns(parameters)), jnp.ones((), bool)
-            miss, move = add(parameters, guess, -1.0), add(guess, here, -1.0)
-            new = ~(dot(miss, miss) <= 1e-18 * dot(move, move))
-            return lax.cond(
-                new, lambda: problem.evaluate(unknowns(parameters)), lambda: guessed
-            ), new
-
-        def value_fn(parameters: Unknowns) -> Scalar:
-            fixed = lax.stop_gradient(parameters)
-            value, slope = loss(fixed, evaluate(fixed)[0])
-            slope = jax.tree.map(lambda x: jnp.where(jnp.isfinite(x), x, 0), slope)
-            return value + dot(slope, add(parameters, fixed, -1.0))
-
-        updates, state = update(value_fn=value_fn)
-        parameters = add(here, updates, memory.step_size)
-        after, new = evaluate(parameters)
-        uses = new + sum(_trials(state), jnp.zeros((), int))
+            parameters, state, after, uses = self._search(memory, point, loss, evaluate)
+        else:
+            value, slope = loss(here, point)
+            updates, state = self.recipe.optimizer.update(
+                slope,
+                memory.state,
+                here,
+                value=value,
+                grad=slope,
+                value_fn=lambda x: memory.origin - problem.value(unknowns(x)),
+            )
+            parameters = add(here, updates, memory.step_size)
+            after, uses = evaluate(parameters), 1
 
         kept = after.objective > point.objective if searching else jnp.isfinite(after.objective)
         waited = jnp.where(kept & (after.objective > memory.best), 0, memory.waited + 1)
-        slowed = (not searching) & (~kept | (waited >= self.patience))
+        if searching:
+            factor, stuck = jnp.where(waited > 1, 0.1, 1), waited > _RESTARTS
+        else:
+            factor = jnp.where(~kept | ((waited > 0) & (waited % self.patience == 0)), 0.5, 1)
+            stuck = memory.step_size < 1e-30 * self.step_size
         memory = memory._replace(
             parameters=select(kept, projected(parameters), here),
             state=select(kept, state, self._fresh(here)),
-            step_size=jnp.where(slowed, memory.step_size / 2, memory.step_size),
-            best=jnp.where(slowed, point.objective, jnp.fmax(memory.best, after.objective)),
-            waited=jnp.where(slowed, 0, waited),
+            step_size=factor * memory.step_size,
+            best=jnp.where(factor < 1, point.objective, jnp.fmax(memory.best, after.objective)),
+            waited=waited,
         )
-        stuck = waited > 1 if searching else memory.step_size < 1e-30 * self.step_size
         return Step(select(kept, after, point), memory, uses, stuck=stuck)
+
+    def _search(
+        self, memory: _Memory, point: Point, loss: Callable, evaluate: Callable[[Unknowns], Point]
+    ) -> tuple[Unknowns, PyTree, Point, ArrayLike]:
+        """A step with a line search, on the parameters over the step size."""
+        here, size = memory.parameters, memory.step_size
+        origin = scale(here, 1 / size)
+
+        def scaled_loss(move: Unknowns, at: Point) -> tuple[Scalar, Unknowns]:
+            value, slope = loss(add(here, move, size), at)
+            return value, jax.tree.map(lambda x: jnp.where(jnp.isfinite(x), size * x, 0), slope)
+
+        value, slope = scaled_loss(scale(here, 0.0), point)
+        update = partial(
+            self.recipe.optimizer.update, slope, memory.state, origin, value=value, grad=slope
+        )
+        # optax does not hand back the points that it tries. A search that is told that any step
+        # will do shows its first trial, which it nearly always keeps: evaluate that just once.
+        guess = update(value_fn=lambda x: value - 1e30 + 0 * dot(x, x))[0]
+        guessed = evaluate(add(here, guess, size))
+
+        def visit(move: Unknowns) -> tuple[Point, Array]:
+            miss = add(move, guess, -1.0)
+            new = ~(dot(miss, miss) <= 1e-14 * dot(guess, guess))
+            return lax.cond(new, lambda: evaluate(add(here, move, size)), lambda: guessed), new
+
+        def value_fn(x: Unknowns) -> Scalar:
+            fixed = lax.stop_gradient(x)
+            move = add(fixed, origin, -1.0)
+            value, slope = scaled_loss(move, visit(move)[0])
+            return value + dot(slope, add(x, fixed, -1.0))
+
+        move, state = update(value_fn=value_fn)
+        after, new = visit(move)
+        return add(here, move, size), state, after, new + sum(_trials(state), jnp.zeros((), int))
 
     def _fresh(self, parameters: Unknowns) -> PyTree:
         # A weakly typed leaf would change type at the first update, and compile the loop twice.

@@ -63,7 +63,7 @@ def descend_pixels(
         ((cost, _), (slope, _)), (_, (bend, shared)) = jax.jvp(slopes, (x,), (jnp.ones_like(x),))
         change = -slope / jnp.maximum(bend, abs(slope) / _LONGEST)
         if coupled:
-            # Young's over-relaxation, with the neighbours' share of the curvature as the Jacobi rate.
+            # Young's over-relaxation. The Jacobi rate is the neighbours' share of the curvature.
             rate = jnp.clip(shared / bend, 0, 1 - 2 / max(*x.shape, 2) ** 2)
             change *= 2 / (1 + jnp.sqrt(1 - rate**2))
         change = jnp.maximum(jnp.clip(change, -reach, reach), jnp.minimum(lowest - x, 0))

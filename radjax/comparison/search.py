@@ -1,0 +1,55 @@
+"""A fair step size for a gradient method: the best of many whole runs."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from radjax.comparison.results import Run
+from radjax.comparison.track import Track
+from radjax.solvers import Gradient
+
+_PROBE = 1e-10
+_MOST_RUNS = 24
+
+
+@dataclass(frozen=True)
+class StepSearch:
+    """An entry for `compare`: `Gradient(optimizer, space)` at the `step_size` that does best.
+
+    Give the optimizer a learning rate of one. The best size reaches the optimum in the fewest
+    operator uses, or else ends highest, and is found to a factor of 1.8.
+    """
+
+    optimizer: Any
+    space: str = "sqrt"
+
+    def __post_init__(self) -> None:
+        self.at(1.0)
+
+    def at(self, step_size: float) -> Gradient:
+        return Gradient(self.optimizer, self.space, step_size=step_size)
+
+
+def searched(track: Track, search: StepSearch) -> Run:
+    """Sizes are tried in quarters of a decade from the one that first moves a pixel by a tenth."""
+    compiling, started = track.compile_seconds(search.at(_PROBE)), time.perf_counter()
+    before, after = (
+        np.asarray(s.point.unknowns.sky) for s in track.first_step(search.at(_PROBE))[:2]
+    )
+    middle = 0.1 * _PROBE / (abs(after - before).max() / before.mean() or _PROBE)
+    runs: dict[int, Run] = {}
+
+    def rank(quarters: int) -> tuple[float, float]:
+        run = runs[quarters]
+        step = run.reaches(track.finish)
+        return (np.inf if step is None else run.operator_uses[step]), -run.objective[-1]
+
+    wanted, best = {-4, -2, 0, 2, 4, 6}, 0
+    while wanted and len(runs) < _MOST_RUNS:
+        runs |= {n: track.run(search.at(middle * 10 ** (n / 4))) for n in sorted(wanted)}
+        best = min(runs, key=rank)
+        wanted = {best - 2, best + 2} - runs.keys() or {best - 1, best + 1} - runs.keys()
+    spent = time.perf_counter() - started
+    return replace(runs[best], compile_seconds=compiling, search_seconds=spent)
