@@ -21,6 +21,10 @@ _RIDGE = 16
 _HIDDEN = 1e-3
 
 
+class NoBoundError(InputError):
+    """The Fisher information is singular for what was asked."""
+
+
 class Bound(NamedTuple):
     """The bound on the covariance of some quantities is `left`ᵀ `right`, where they have one."""
 
@@ -84,5 +88,5 @@ def existing(variances: Any, message: str) -> Any:
     """`variances`, unless they are concrete and one is not finite."""
     leaves = jax.tree.leaves(variances)
     if checks.is_concrete(leaves) and not all(np.isfinite(x).all() for x in leaves):
-        raise InputError(message)
+        raise NoBoundError(message)
     return variances

@@ -4,8 +4,10 @@ from radjax.design.criteria import Criterion, LaplaceVariance, PixelBound, Regio
 from radjax.design.descent import Design, add_antenna, optimize_layout
 from radjax.design.ground import Disc, Polygon
 from radjax.design.pads import choose_pads
+from radjax.design.sidelobes import ArrayBeam, array_beam
 
 __all__ = [
+    "ArrayBeam",
     "Criterion",
     "Design",
     "Disc",
@@ -15,6 +17,7 @@ __all__ = [
     "RegionFlux",
     "SourceBound",
     "add_antenna",
+    "array_beam",
     "choose_pads",
     "optimize_layout",
 ]

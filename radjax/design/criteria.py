@@ -143,13 +143,14 @@ class LaplaceVariance(Criterion):
     penalty: Any
     weight: Any
     probes: int = eqx.field(static=True, default=8)
+    unknown: Names = eqx.field(static=True, default=())
 
     def value(self, sky: Any, instrument: Instrument, grid: Any) -> Scalar:
         estimator = self._estimator(sky, instrument, grid, 3e-2)
         if math.prod(grid.shape) > _DENSE_PIXELS:
             count = checks.whole_number(self.probes, "probes")
             return estimator.laplace_variance(_probes(jax.random.key(0), count, grid)).mean()
-        information = joint_information(sky, instrument, grid, None, (), None)
+        information = joint_information(sky, instrument, grid, None, self.unknown, None)
         parts = estimator.scene.sky, grid.support, estimator.penalty, estimator.weight
         return laplace_solution(information, *parts).variances.sum()
 
@@ -164,7 +165,7 @@ class LaplaceVariance(Criterion):
 
     def _estimator(self, sky: Any, instrument: Instrument, grid: Any, tolerance: float) -> Any:
         arguments = sky, instrument, _needed(grid), self.penalty, self.weight
-        return PenalizedEstimator(*arguments, tolerance=tolerance)
+        return PenalizedEstimator(*arguments, unknown=self.unknown, tolerance=tolerance)
 
 
 class Custom(Criterion):

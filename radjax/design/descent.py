@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import ArrayLike, Float, PRNGKeyArray
 
 from radjax import checks
+from radjax.bounds import NoBoundError
 from radjax.design.constraints import Constraints, require_distinct
 from radjax.design.criteria import NO_BOUND
 from radjax.design.ground import Disc, Points, Polygon, as_places, as_points
@@ -128,7 +129,7 @@ def _search(
         ends.append(min(((judge.value(p), p) for p in (last, first)), key=lambda end: end[0]))
     value, points = min(ends, key=lambda end: end[0])
     if value == np.inf:
-        raise InputError(NO_BOUND.replace("this layout", "any layout tried"))
+        raise NoBoundError(NO_BOUND.replace("this layout", "any layout tried"))
     return Design(as_places(points), value, np.nan, np.array([end[0] for end in ends]))
 
 

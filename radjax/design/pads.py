@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import ArrayLike, Bool, Float, PRNGKeyArray
 
 from radjax import checks
+from radjax.bounds import NoBoundError
 from radjax.design.constraints import flags, spacings
 from radjax.design.criteria import NO_BOUND
 from radjax.design.descent import Callback, Design, concrete_points, seeded
@@ -84,7 +85,7 @@ def choose_pads(
         )
     best = min(values, key=values.__getitem__)
     if values[best] == np.inf:
-        raise InputError(NO_BOUND.replace("this layout", "any choice tried"))
+        raise NoBoundError(NO_BOUND.replace("this layout", "any choice tried"))
     first_value = next(iter(values.values()))
     return Design(
         as_places(points[list(best)]), values[best], first_value, np.array(outcomes), best
