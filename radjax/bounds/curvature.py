@@ -89,16 +89,15 @@ class Curvature:
             # Newton's would magnify the directions that only the ridge holds.
             return self.newton.precondition(residual) if ridge is None else residual
 
-        def iterate(product: Any, b: Unknowns) -> tuple[Unknowns, Array]:
+        def iterate(product: Any, b: Unknowns) -> Unknowns:
             limits = {"tolerance": jnp.square(self.tolerance), "max_steps": self.max_steps}
-            x = conjugate_gradients(product, b, precondition, **limits).x
-            # On a singular matrix the value can settle while part of b is never reached.
-            residual = add(b, product(x), -1.0)
-            left, whole = dot(residual, precondition(residual)), dot(b, precondition(b))
-            return x, jnp.where(left <= self.tolerance * whole, 1.0, 0.0)
+            return conjugate_gradients(product, b, precondition, **limits).x
 
-        x, found = lax.custom_linear_solve(multiply, b, iterate, symmetric=True, has_aux=True)
-        return x, found > 0
+        x = lax.custom_linear_solve(multiply, b, iterate, symmetric=True)
+        # On a singular matrix the value can settle while part of b is never reached.
+        residual = add(b, multiply(x), -1.0)
+        left, whole = dot(residual, precondition(residual)), dot(b, precondition(b))
+        return x, left <= self.tolerance * whole
 
     def response(self, region: Image) -> Response:
         b = self.gradient(region)

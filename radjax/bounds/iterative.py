@@ -34,7 +34,7 @@ def iterated_bound(
     """A lower bound on `flux_bound` from `steps` products with F: 2cᵀx − xᵀFx at the last x.
 
     It rises with `steps`, without limit where the flux has no bound, so it is never a prediction
-    of a variance. "hero-fessler" is their recursion, which is as slow as EM. Derivatives hold x fixed.
+    of a variance. The "hero-fessler" recursion is as slow as EM. Derivatives hold x fixed.
     """
     checks.one_of(method, METHODS, "method")
     scene = Scene.of(sky, instrument, grid, (), operator)

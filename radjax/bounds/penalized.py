@@ -80,7 +80,7 @@ class PenalizedEstimator(eqx.Module):
         return self._respond(region, "laplace_variance")
 
     def mean_gradient(self, region: Regions) -> Float[Array, "*regions ny nx"]:
-        """FH⁻¹c: how each true pixel moves the estimate. It equals the region if that is unbiased."""
+        """FH⁻¹c: how each true pixel moves the estimate. Without bias it is the region."""
         return self._respond(region, "mean_gradient")
 
     def impulse_response(self, pixel: tuple[int, int]) -> Image:

@@ -47,7 +47,7 @@ def cramer_rao_bound(
 ) -> Image:
     """The least variance of an unbiased estimate of each pixel: the diagonal of F⁻¹.
 
-    basis: images, (elements, ny, nx) or (pixels, elements), whose span holds the sky's unknown part.
+    basis: images, (elements, ny, nx) or (pixels, elements), that span the sky's unknown part.
     unknown: nuisance parameters to marginalize, of "noise", "common-noise" and "gains".
     """
     elements, traced = checked_basis(basis, grid), not checks.is_concrete(sky, instrument, grid)

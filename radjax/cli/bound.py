@@ -25,7 +25,8 @@ def run(arguments: Namespace) -> None:
     rows.append(
         ("Typical pixel", np.median(plan.sky), np.sqrt(np.median(variances[variances > 0])))
     )
-    size = f"{words.counted(instrument.antennas, 'antenna')}, {words.counted(instrument.looks, 'look')}"
+    looks = words.counted(instrument.looks, "look")
+    size = f"{words.counted(instrument.antennas, 'antenna')}, {looks}"
     settings = {"QUANTITY": plan.label, "PENALTY": arguments.penalty, "WEIGHT": plan.weight or 0}
     with rj.replacing(*paths) as (image, table, picture):
         rj.write_image(image, np.sqrt(variances), plan.grid, settings=settings)

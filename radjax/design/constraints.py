@@ -75,7 +75,7 @@ class Constraints:
     ) -> Points:
         """A layout near `points` that meets the constraints. Stuck antennas start afresh."""
         count, half = np.count_nonzero(~self.fixed), self.min_spacing / 2
-        problem = f"{count} antennas at least {self.min_spacing:g} apart within radius {self.max_radius:g}"
+        problem = f"{count} antennas {self.min_spacing:g} apart within radius {self.max_radius:g}"
         if count > 1 and count * half**2 > _DENSEST * (self.max_radius + half) ** 2:
             raise InputError(
                 f"the constraints cannot be met: there is no room for {problem}; lower min_spacing "
@@ -95,7 +95,7 @@ class Constraints:
         )
 
     def move(self, points: Points, target: Points) -> Points:
-        """From a layout that meets the constraints to one that does too, as near `target` as found."""
+        """From a layout that meets the constraints to another that does, near `target`."""
         moved = self._relax(np.where(self.fixed, points, target), 30, 1e-4 * self.min_spacing)
         while (back := self.offenders(moved) & (moved != points)).any():
             moved = np.where(back, points, moved)

@@ -41,7 +41,7 @@ class Criterion(eqx.Module):
     def value(self, sky: Any, instrument: Instrument, grid: Any) -> Scalar: ...
 
     def guide(self, sky: Any, instrument: Instrument, grid: Any, key: PRNGKeyArray) -> Scalar:
-        """What descent follows: the value, or a smoother or cheaper stand-in, which may be random."""
+        """What descent follows: the value, or a smoother or cheaper, perhaps random, one."""
         return self.value(sky, instrument, grid)
 
     def __call__(self, sky: Any, instrument: Instrument, grid: Grid | None = None) -> Scalar:

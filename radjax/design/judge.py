@@ -22,7 +22,7 @@ InstrumentOf = Callable[[Float[Array, "antennas 2"]], Instrument]
 
 
 class Judge:
-    """Several skies count by the geometric mean of their values, so none rules by its brightness."""
+    """Several skies count by the geometric mean of their values, so brightness is no weight."""
 
     def __init__(
         self,

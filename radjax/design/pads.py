@@ -41,7 +41,7 @@ def choose_pads(
     """The best `antennas` of the pads among `trials` choices: all of them, if there are no more.
 
     Otherwise it moves one antenna at a time while that helps, from random choices, the first of
-    which gives `start_value`. `fixed` pads are always occupied. The rest is as in `optimize_layout`.
+    which gives `start_value`. `fixed` pads are always occupied. See also `optimize_layout`.
     """
     points = concrete_points(pads, "pads", "pads")
     kept = tuple(np.flatnonzero(flags(fixed, len(points))).tolist())
