@@ -60,15 +60,18 @@ class Maps:
     beam: Beam
 
 
-def cross_correlations(observation: Observation, gains: Any = None) -> Gaussian:
-    """The baselines with their natural weights, corrected for `gains` or else the known gains."""
+def cross_correlations(observation: Observation, matrices: Packed | None = None) -> Gaussian:
+    """The baselines with their natural weights, corrected for any known gains.
+
+    Other `matrices` can stand in for the data.
+    """
     term = gaussian_term(observation)
-    data, weights = np.asarray(term.data), np.asarray(term.precision)
+    data = np.asarray(term.data if matrices is None else matrices)
+    weights = np.asarray(term.precision)
     weights = weights * (1 - np.eye(data.shape[-1]))
     checks.require(weights.any(), "a dirty map needs at least one baseline")
-    gains = observation.instrument.gains if gains is None else gains
-    if gains is not None:
-        gains = np.asarray(gains)
+    if observation.instrument.gains is not None:
+        gains = np.asarray(observation.instrument.gains)
         power = abs(gains) ** 2
         data = apply_gains(gains.conj() / np.where(power > 0, power, 1), data)
         weights = weights * power[..., :, None] * power[..., None, :]
@@ -149,22 +152,24 @@ def restore(
     grid: Grid,
     *,
     operator: str | Operator | None = None,
-    gains: Any = None,
-    predicted: Packed | None = None,
+    residual: Packed | None = None,
 ) -> Maps:
     """The maps for any method's `model`: restored = model * clean beam + residual.
 
-    A fit passes its own `gains`, and as `predicted` its sky's covariance with exact positions.
+    A fit whose model is more than an image passes its own packed S − R as `residual`.
     """
     chosen = make_operator(observation.instrument, grid, operator)
     image: Any = checks.finite(model, "model")
-    term = cross_correlations(observation, gains)
-    predicted = _forward(chosen, image) if predicted is None else predicted
+    term = cross_correlations(observation)
     dirty = np.asarray(back_project(chosen, term.precision, term.data))
-    residual = dirty - np.asarray(back_project(chosen, term.precision, predicted))
+    if residual is None:
+        left = dirty - np.asarray(back_project(chosen, term.precision, _forward(chosen, image)))
+    else:
+        corrected = cross_correlations(observation, residual).data
+        left = np.asarray(back_project(chosen, term.precision, corrected))
     unmasked = chosen if grid.mask is None else None
     psf = np.asarray(point_spread(observation, grid, operator=unmasked))
     beam = fit_beam(psf, grid)
     smooth = beam.convolve(image, grid)
     smooth = smooth if chosen.mask is None else smooth * np.asarray(chosen.mask)
-    return Maps(image, smooth + residual, residual, dirty, psf, beam)
+    return Maps(image, smooth + left, left, dirty, psf, beam)

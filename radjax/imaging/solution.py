@@ -1,6 +1,6 @@
 """`solve`: the pure core of `reconstruct`, for use under jit and vmap."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -13,7 +13,7 @@ from radjax.errors import InputError
 from radjax.likelihoods import Likelihood
 from radjax.linear import Scalar
 from radjax.model import Grid, Observation
-from radjax.operators import Operator, make_operator
+from radjax.operators import Operator, make_operator, shard
 from radjax.operators.base import Image
 from radjax.operators.choose import EXACT
 from radjax.solvers import FisherScoring, History, Problem, Solver
@@ -44,9 +44,10 @@ def solve(
     start: Float[ArrayLike, "ny nx"] | None = None,
     operator: str | Operator | None = None,
     sieve: Sieve | None = None,
+    devices: Sequence[Any] | None = None,
 ) -> Solution:
     """Maximize (14) for a given penalty and weight. The arguments are those of `reconstruct`."""
-    problem = Problem.of(prepare(observation, grid, operator, sieve), penalty, weight)
+    problem = Problem.of(prepare(observation, grid, operator, sieve, devices), penalty, weight)
     solver, steps = checked_solver(solver, max_steps)
     solver.check(problem)
     limit = checks.positive(tolerance, "tolerance", or_zero=True)
@@ -58,6 +59,7 @@ def solve(
 def _solve(
     problem: Problem, solver: Solver, start: Image | None, tolerance: Scalar | None, steps: int
 ) -> Solution:
+    start = None if start is None else problem.operator.coefficients(start)
     state, history = advance(
         problem, solver, begin(problem, solver, start), steps, tolerance, steps
     )
@@ -70,6 +72,8 @@ def prepare(
     grid: Grid,
     operator: str | Operator | None = None,
     sieve: Sieve | None = None,
+    devices: Sequence[Any] | None = None,
+    dtype: Any = "float64",
 ) -> Likelihood:
     """The likelihood for a fit, on an operator whose error is worth under 0.01 nat."""
     for value, kind in ((observation, Observation), (grid, Grid)):
@@ -83,7 +87,8 @@ def prepare(
             strongest = abs(np.asarray(observation.covariance)).max()
             information = np.sum(np.asarray(observation.weights)) * strongest**2
         accuracy = float(10 ** np.clip(np.round(-2 - np.log10(information) / 2), -12, -6))
-    chosen = make_operator(instrument, grid, operator, accuracy=accuracy)
+    chosen = make_operator(instrument, grid, operator, accuracy=accuracy, dtype=dtype)
+    chosen = chosen if devices is None else shard(chosen, devices)
     return Likelihood.of(observation, chosen if sieve is None else sieve(chosen))
 
 

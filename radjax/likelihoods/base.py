@@ -28,6 +28,10 @@ class Expansion(eqx.Module):
     def draw(self, key: PRNGKeyArray) -> Packed:
         """A Gaussian draw whose covariance is `metric`."""
 
+    def precision_matrix(self) -> Packed | None:
+        """R⁻¹, from the terms whose noise grows with the sky."""
+        return None
+
 
 class DataTerm(eqx.Module):
     """`data` is S, with zeros that are never read where `measured` is false."""

@@ -5,9 +5,10 @@ from typing import ClassVar
 
 import equinox as eqx
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Complex, Float
 
-from radjax import hermitian
+from radjax import checks, hermitian
 from radjax.hermitian import Packed
 from radjax.linear import Scalar
 
@@ -24,7 +25,7 @@ class Component(eqx.Module):
     def apply(self, covariance: Packed, values: Values) -> Packed: ...
 
     def start(self) -> Values:
-        return jnp.zeros(0)
+        return checks.on_device(np.zeros(0))
 
     def penalty(self, values: Values) -> Scalar:
         """Minus the log prior of the values, at most quadratic."""
@@ -71,7 +72,7 @@ class UnknownNoise(Component):
         return covariance + hermitian.from_diagonal(self.power(values))
 
     def start(self) -> Values:
-        return jnp.zeros_like(self.guess)
+        return checks.on_device(np.zeros(self.guess.shape))
 
     def information(self, values: Values, model: Packed, weights: Packed) -> Values:
         each = hermitian.diagonal(weights) * self.power(values) ** 2

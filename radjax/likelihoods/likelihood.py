@@ -110,7 +110,7 @@ def _unknown_noise(term: DataTerm, instrument: Instrument) -> tuple[Component, .
     if concrete and not known.any():
         return ()
     power, count = hermitian.diagonal(data), known.sum(axis=0, keepdims=True)
-    typical = power.sum() / known.sum()
+    typical = xp.where(known.any(), power.sum() / known.sum().clip(1), 1)
     guess = xp.where(count > 0, power.sum(axis=0, keepdims=True) / xp.maximum(count, 1), typical)
     if concrete and (freedom := known.sum() - np.count_nonzero(count)):
         drift = np.asarray(instrument.snapshots)[:, None] * known * (power / guess - 1) ** 2

@@ -26,6 +26,9 @@ class WishartExpansion(Expansion):
         precision = hermitian.diagonal(self.inverse[0])
         return self.snapshots * precision[:, :, None] * precision[:, None, :]
 
+    def precision_matrix(self) -> Packed:
+        return self.inverse[0] + self.inverse[1]
+
     def draw(self, key: PRNGKeyArray) -> Packed:
         root = hermitian.cholesky(jax.lax.complex(*self.inverse))
         white = jax.random.normal(key, root.shape, self.slope.dtype)

@@ -42,6 +42,10 @@ class Operator(eqx.Module):
         """The image that the unknowns stand for. Only a sieve makes it differ from them."""
         return self.inside(sky)
 
+    def coefficients(self, image: Image) -> Image:
+        """Unknowns that stand for about this image."""
+        return self.inside(image)
+
     def inside(self, image: Image, elsewhere: float = 0.0) -> Image:
         return image if self.mask is None else jnp.where(self.mask, image, elsewhere)
 

@@ -7,24 +7,34 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Bool, Float
+from jaxtyping import ArrayLike, Float, PRNGKeyArray
 
 from radjax import checks
 from radjax.errors import InputError
 from radjax.linear import Scalar
 from radjax.operators.base import Image
-
-Mask = Bool[Array, "ny nx"] | None
+from radjax.penalties.neighbours import AXES, Mask, laplacian_draw, pairs
 
 
 class Curvature(NamedTuple):
     """A penalty's Hessian for relative changes δs / s, or a positive stand-in for it.
 
-    Near each pixel it acts like orders[0] + orders[1] · (−∇²) + orders[2] · ∇⁴.
+    Near each pixel it acts like orders[0] + orders[1] · (−∇²) + orders[2] · ∇⁴. `draw` makes
+    a Gaussian image with it as covariance; without one, posterior samples go by the orders.
     """
 
     product: Callable[[Image], Image]
     orders: tuple[Image | float, Image | float, Image | float]
+    draw: Callable[[PRNGKeyArray], Image] | None = None
+
+    def sample(self, key: PRNGKeyArray, like: Image) -> Image:
+        if self.draw is not None:
+            return self.draw(key)
+        keys = jax.random.split(key)
+        pixelwise, rough = (jnp.zeros_like(like) + order for order in self.orders[:2])
+        weights = [jnp.minimum(*pairs(rough, axis)) for axis in AXES]
+        white = jax.random.normal(keys[0], like.shape, like.dtype)
+        return jnp.sqrt(pixelwise) * white + laplacian_draw(keys[1], weights)
 
 
 class Penalty(eqx.Module):
@@ -85,10 +95,15 @@ class Sum(Penalty):
     def curvature(self, sky: Image, mask: Mask) -> Curvature:
         parts = [term.curvature(sky, mask) for term in self.terms]
         orders: Any = tuple(self.combine([part.orders[k] for part in parts]) for k in range(3))
-        return Curvature(
-            lambda change: change * 0 + self.combine([part.product(change) for part in parts]),
-            orders,
-        )
+
+        def product(change: Image) -> Image:
+            return 0 * change + self.combine([part.product(change) for part in parts])
+
+        def draw(key: PRNGKeyArray) -> Image:
+            each = zip(self.factors, parts, jax.random.split(key, len(parts)), strict=True)
+            return sum((factor**0.5 * part.sample(k, sky) for factor, part, k in each), 0 * sky)
+
+        return Curvature(product, orders, draw)
 
     def combine(self, values: list[Any]) -> Any:
         return sum((factor * x for factor, x in zip(self.factors, values, strict=True)), 0.0)

@@ -1,12 +1,13 @@
 """Pairs of neighbouring pixels. Edges reflect, so a pair needs both of its pixels."""
 
+import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array
+from jaxtyping import Array, Bool, PRNGKeyArray
 
 from radjax.operators.base import Image
-from radjax.penalties.base import Mask
 
+Mask = Bool[Array, "ny nx"] | None
 AXES = (0, 1)
 
 
@@ -31,7 +32,16 @@ def spread(to_first: Array, to_second: Array, axis: int) -> Image:
 
 def laplacian(image: Image, weights: list) -> Image:
     """−∇·(w ∇image), with a weight for each pair along each axis."""
-    flows = [weight * jnp.diff(image, axis=axis) for axis, weight in enumerate(weights)]
+    return _inflow([weight * jnp.diff(image, axis=axis) for axis, weight in enumerate(weights)])
+
+
+def laplacian_draw(key: PRNGKeyArray, weights: list) -> Image:
+    """A Gaussian image whose covariance is that Laplacian."""
+    each = zip(jax.random.split(key), weights, strict=True)
+    return _inflow([jnp.sqrt(w) * jax.random.normal(k, w.shape, w.dtype) for k, w in each])
+
+
+def _inflow(flows: list) -> Image:
     return spread(-flows[0], flows[0], 0) + spread(-flows[1], flows[1], 1)
 
 

@@ -11,7 +11,7 @@ from radjax.errors import InputError
 from radjax.linear import Scalar
 from radjax.operators.base import Image
 from radjax.penalties.base import Curvature, Mask, Penalty, safe_log
-from radjax.penalties.neighbours import AXES, laplacian, linked, mean_weight, pairs
+from radjax.penalties.neighbours import AXES, laplacian, laplacian_draw, linked, mean_weight, pairs
 
 
 class Roughness(Penalty):
@@ -55,10 +55,7 @@ class Roughness(Penalty):
         return total
 
     def curvature(self, sky: Image, mask: Mask) -> Curvature:
-        weights = self._stiffness(sky, mask, self.size)
-        return Curvature(
-            lambda change: laplacian(change, weights), (0.0, mean_weight(weights), 0.0)
-        )
+        return _weighted_laplacian(self._stiffness(sky, mask, self.size), 1.0)
 
     def _stiffness(self, sky: Image, mask: Mask, size: Any) -> list[Array]:
         """Twice `size` times dΦ/de: the curvature of a quadratic bound on each pair's share."""
@@ -81,6 +78,14 @@ class Roughness(Penalty):
     def _at_empty(self, share: Array, a: Array, b: Array) -> Array:
         """The logarithm makes an empty pixel beside a bright one infinitely rough."""
         return jnp.where((a > 0) != (b > 0), jnp.inf, share)
+
+
+def _weighted_laplacian(weights: list[Array], scale: Image | float) -> Curvature:
+    return Curvature(
+        lambda change: scale * laplacian(scale * change, weights),
+        (0.0, scale**2 * mean_weight(weights), 0.0),
+        lambda key: scale * laplacian_draw(key, weights),
+    )
 
 
 def _neighbours(sky: Image) -> list[tuple[Array, Array, Array]]:
@@ -118,11 +123,7 @@ class GeneralizedGaussian(Roughness):
         return (a**2 + b**2) / 2
 
     def curvature(self, sky: Image, mask: Mask) -> Curvature:
-        weights = self._stiffness(sky, mask, lambda a, b: 1.0)
-        return Curvature(
-            lambda change: sky * laplacian(sky * change, weights),
-            (0.0, sky**2 * mean_weight(weights), 0.0),
-        )
+        return _weighted_laplacian(self._stiffness(sky, mask, lambda a, b: 1.0), sky)
 
     def _at_empty(self, share: Array, a: Array, b: Array) -> Array:
         return share

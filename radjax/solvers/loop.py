@@ -15,8 +15,9 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, PyTree
 from radjax.likelihoods.likelihood import Unknowns
 from radjax.linear import Scalar, select
 from radjax.operators.base import Image
+from radjax.operators.sharded import agreed
 from radjax.solvers.base import Solver
-from radjax.solvers.problem import Point, Problem
+from radjax.solvers.problem import Point, Problem, resolution
 
 TOLERANCE = 0.05
 # `run` comes back to Python about this often, for progress, checkpoints and Ctrl-C.
@@ -29,6 +30,10 @@ class History(NamedTuple):
 
     objective: Float[Array, " steps"]
     operator_uses: Int[Array, " steps"]
+
+
+def no_history() -> History:
+    return History(np.zeros(0), np.zeros(0, int))  # type: ignore[arg-type]
 
 
 class State(NamedTuple):
@@ -111,9 +116,7 @@ def _step(problem: Problem, solver: Solver, state: State, tolerance: ArrayLike |
         gap, cost = lax.cond(due, check, lambda: (state.gap, jnp.zeros((), int)))
         uses += cost
         next_check = jnp.where(due, steps + jnp.maximum(steps // 4, cost), next_check)
-    # No gap below the objective's own rounding can be seen, or closed.
-    resolution = 16 * jnp.finfo(gap.dtype).eps * abs(point.objective)
-    converged = valid & (limit > 0) & (gap <= limit + resolution)
+    converged = valid & (limit > 0) & (gap <= limit + resolution(point))
     return State(point, step.memory, steps, uses, gap, next_check, converged, stuck)
 
 
@@ -132,7 +135,7 @@ def run(
     """
     last = solver.default_steps if max_steps is None else max_steps
     limit = np.asarray(float(tolerance)) if tolerance > 0 else None
-    history, chunk = History(np.zeros(0), np.zeros(0, int)), 1  # type: ignore[arg-type]
+    history, chunk = no_history(), 1
     while (done := int(state.steps)) < last:
         if limit is not None and (state.converged or state.stuck):
             break
@@ -141,8 +144,7 @@ def run(
         taken = int(state.steps) - done
         history = jax.tree.map(lambda h, x, n=taken: np.append(h, np.asarray(x)[:n]), history, more)
         pace = taken * _SECONDS_PER_CHUNK / (time.perf_counter() - started)
-        chunk = int(np.clip(pace, 1, 16 * chunk))
-        chunk = min(chunk, _STEPS_PER_CHUNK)
-        if callback is not None and callback(state, history) is True:
+        chunk = agreed(int(np.clip(pace, 1, min(16 * chunk, _STEPS_PER_CHUNK))), state.steps)
+        if callback is not None and agreed(callback(state, history) is True, state.steps):
             break
     return state, history

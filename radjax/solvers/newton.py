@@ -8,17 +8,21 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike
+from jax.flatten_util import ravel_pytree
+from jaxtyping import ArrayLike, PRNGKeyArray
 
 from radjax.hermitian import Packed
 from radjax.likelihoods.likelihood import Unknowns
 from radjax.linear import Scalar, Solved, add, conjugate_gradients
+from radjax.operators.base import Image
 from radjax.solvers.preconditioner import spectral_preconditioner
 from radjax.solvers.problem import Point, Problem
 
 
 class Newton:
-    """Made inside traced code, and never carried between steps. It costs one operator use."""
+    """Made inside traced code, and never carried between steps."""
+
+    USES = 2  # of the operator, to make one
 
     def __init__(self, problem: Problem, point: Point) -> None:
         likelihood, (self.sky, extras) = problem.likelihood, point.unknowns
@@ -26,18 +30,19 @@ class Newton:
         model, self._jacobian, self._transpose = likelihood.linearize(point.covariance, extras)
         self.gradient = self.relative(problem.gradient(point))
         self.curvature = problem.penalty.curvature(self.sky, problem.operator.mask)
-        # A pixel that the gradient pushes to zero gets a step of at most −1, as in Coleman and
-        # Li's interior method. The term vanishes at the optimum.
+        # For a pixel that the gradient pushes to zero this is the rest of the curvature in √s,
+        # as in Coleman and Li's interior method. The term vanishes at an optimum.
         self.damping = Unknowns(
-            jnp.maximum(-self.gradient.sky, 0), tuple(map(jnp.abs, self.gradient.extras))
+            jnp.maximum(-self.gradient.sky, 0) / 2, tuple(map(jnp.abs, self.gradient.extras))
         )
         weights = point.expansion.weights()
         stages = zip(likelihood.components, extras, self.damping.extras, strict=True)
         self._diagonals = [each.information(x, model, weights) + more for each, x, more in stages]
         orders: Any = [problem.weight * order for order in self.curvature.orders]
         orders[0] += self.damping.sky
+        self.response, self.information = self._sky_information(weights)
         self._smooth = spectral_preconditioner(
-            self.sky, orders, self._response, problem.operator.sensitivity(weights)
+            orders, self.sky**2 * self.information, self.response
         )
 
     def relative(self, vector: Unknowns) -> Unknowns:
@@ -60,6 +65,16 @@ class Newton:
         stiff = Unknowns(self.problem.weight * self.curvature.product(change.sky), extras)
         return add(stiff, jax.tree.map(jnp.multiply, self.damping, change))
 
+    def prior_draw(self, key: PRNGKeyArray) -> Unknowns:
+        """A Gaussian draw whose covariance is H − F. The components' priors are diagonal."""
+        flat, rebuild = ravel_pytree(self.gradient)
+        ones = rebuild(jnp.ones_like(flat))
+        diagonal = self.prior(ones)._replace(sky=self.damping.sky)
+        white_key, rough_key = jax.random.split(key)
+        draw = rebuild(jnp.sqrt(ravel_pytree(diagonal)[0]) * jax.random.normal(white_key, flat.shape))
+        rough = jnp.sqrt(self.problem.weight) * self.curvature.sample(rough_key, self.sky)
+        return draw._replace(sky=draw.sky + rough)
+
     def product(self, change: Unknowns) -> Unknowns:
         return add(self.fisher(change), self.prior(change))
 
@@ -72,10 +87,23 @@ class Newton:
         """H⁻¹b, with the limits of `conjugate_gradients`. Each step is one operator use."""
         return conjugate_gradients(self.product, b, self.precondition, **limits)
 
-    def _response(self, image: Array) -> Array:
-        """F times an absolute change of the sky alone."""
-        change = Unknowns(image, jax.tree.map(jnp.zeros_like, self.gradient.extras))
-        return self._transpose(self.expansion.metric(self._jacobian(change))).sky
+    def _sky_information(self, weights: Packed) -> tuple[Image, Image]:
+        """F's column for the most central pixel, moved to the centre, and about its diagonal.
+        Both are for absolute changes of the sky alone."""
+        operator, shape = self.problem.operator, self.sky.shape
+        diagonal = operator.sensitivity(weights)
+        if (inverse := self.expansion.precision_matrix()) is not None:
+            # A bright source is noisy in itself, which the entrywise weights do not show.
+            diagonal = jnp.where(diagonal > 0, operator.adjoint(inverse) ** 2, 0)
+        y, x = (index - n // 2 for index, n in zip(jnp.indices(shape), shape, strict=True))
+        pixel = jnp.where(diagonal > 1e-3 * diagonal.max(), x**2 + y**2, jnp.inf).argmin()
+        impulse = 1.0 * (jnp.arange(x.size) == pixel).reshape(shape)
+        change = Unknowns(impulse, jax.tree.map(jnp.zeros_like, self.gradient.extras))
+        column = self._transpose(self.expansion.metric(self._jacobian(change))).sky
+        diagonal *= column.ravel()[pixel] / diagonal.ravel()[pixel]
+        if operator.mask is not None:
+            column = jnp.roll(column, (-y.ravel()[pixel], -x.ravel()[pixel]), (0, 1))
+        return column, diagonal
 
 
 def remaining_gap(problem: Problem, point: Point) -> tuple[Scalar, ArrayLike]:
@@ -85,4 +113,4 @@ def remaining_gap(problem: Problem, point: Point) -> tuple[Scalar, ArrayLike]:
     """
     newton = Newton(problem, point)
     solved = newton.solve(newton.gradient, tolerance=0.05, max_steps=200)
-    return solved.value, solved.steps + 1
+    return solved.value, solved.steps + Newton.USES

@@ -31,6 +31,11 @@ class Point(eqx.Module):
     expansion: Expansion
 
 
+def resolution(point: Point) -> Scalar:
+    """The objective's own rounding: no smaller gap can be seen, or closed."""
+    return 16 * jnp.finfo(point.objective.dtype).eps * abs(point.objective)
+
+
 class Problem(eqx.Module):
     likelihood: Likelihood
     penalty: Penalty

@@ -11,39 +11,51 @@ from radjax.likelihoods.likelihood import Unknowns
 from radjax.linear import Scalar, add, dot, select
 from radjax.solvers.base import Solver, Step
 from radjax.solvers.newton import Newton
-from radjax.solvers.problem import Point, Problem
+from radjax.solvers.problem import Point, Problem, resolution
 
-_HALVINGS = 20
+_ATTEMPTS = 20
 
 
 class FisherScoring(Solver):
-    """Newton's method with the Fisher information for the data's curvature. It is monotone."""
+    """Newton's method with the Fisher information for the data's curvature. It is monotone.
+
+    Each step takes at most `inner_steps` of conjugate gradients.
+    """
 
     inner_steps: int = eqx.field(static=True, default=100)
     default_steps: ClassVar[int] = 500
     knows_gap: ClassVar[bool] = True
 
-    def step(self, problem: Problem, point: Point, memory: None, tolerance: Scalar) -> Step:
+    def init(self, problem: Problem, point: Point) -> Scalar:
+        """It remembers the gain that the last step promised."""
+        return jnp.full((), jnp.inf, float)
+
+    def step(self, problem: Problem, point: Point, memory: Scalar, tolerance: Scalar) -> Step:
         newton = Newton(problem, point)
-        solved = newton.solve(newton.gradient, tolerance=0.3, max_steps=self.inner_steps)
+        # Rough directions are the quickest far away, but the gap must be right at the end.
+        care = jnp.where(memory < 8 * tolerance, 0.25, 0.6)
+        solved = newton.solve(newton.gradient, tolerance=care, max_steps=self.inner_steps)
         slope = dot(newton.gradient, solved.x)
 
-        def gained(length: Scalar, trial: Point) -> Array:
-            return trial.objective >= point.objective + 1e-4 * length * slope
-
-        def attempt(carry: tuple) -> tuple:
+        def attempt(carry: tuple) -> tuple[Array, Array, Point]:
             tries = carry[0]
             length = 0.4**tries
             trial = problem.evaluate(_moved(point.unknowns, solved.x, length))
-            return tries + 1, gained(length, trial), trial
+            return tries + 1, trial.objective >= point.objective + 1e-4 * length * slope, trial
 
-        tries, found, trial = lax.while_loop(
-            lambda carry: ~carry[1] & (carry[0] < _HALVINGS), attempt, (0, False, point)
-        )
-        return Step(select(found, trial, point), None, 1 + solved.steps + tries, slope, ~found)
+        def searching(carry: tuple) -> Array:
+            tries, found, _ = carry
+            return ~found & (tries < jnp.where(slope > resolution(point), _ATTEMPTS, 1))
+
+        tries, found, trial = lax.while_loop(searching, attempt, (0, False, point))
+        uses = Newton.USES + solved.steps + tries
+        # Where the steps' gains fall slowly, many more of them lie ahead.
+        gap = slope / (1 - found * jnp.minimum(slope / memory, 0.95))
+        return Step(select(found, trial, point), slope, uses, jnp.where(slope > 0, gap, 0), ~found)
 
 
 def _moved(unknowns: Unknowns, step: Unknowns, length: Scalar) -> Unknowns:
+    """Rising pixels move linearly in s, as the likelihood prefers, and falling ones in √s."""
     change = length * step.sky
-    factor = jnp.where(change > 0, 1 + change, jnp.exp(jnp.maximum(change, -3)))
+    factor = jnp.where(change > 0, 1 + change, jnp.maximum(1 + change / 2, 0.22) ** 2)
     return Unknowns(unknowns.sky * factor, add(unknowns.extras, step.extras, length))

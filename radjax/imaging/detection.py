@@ -1,0 +1,126 @@
+"""Point sources on trial: candidates are fitted with the sky, and kept if they prove unresolved."""
+
+from typing import Any
+
+import equinox as eqx
+import jax
+import numpy as np
+from jaxtyping import Bool, Float
+
+from radjax import checks
+from radjax.imaging.peaks import Candidates
+from radjax.imaging.probes import ask, zeros_like
+from radjax.imaging.setting import Setting
+from radjax.likelihoods.likelihood import Unknowns
+from radjax.likelihoods.points import FLUX, FREE, HELD, SIZE, Points
+from radjax.solvers import Point, Problem
+
+SLOTS = (8, 32, 128, 512)  # Each count compiles once. The last is the most that a fit holds.
+# A point's squared size, over the beam's, is within three sigma of zero and two below this.
+_LARGEST = 0.2
+# Sources this many beam widths apart hardly covary, and can share a solve.
+_APART = 8.0
+
+
+def empty_slots(setting: Setting) -> Points | None:
+    instrument = setting.observation.instrument
+    if instrument.positions is None:
+        return None
+    arrays = np.zeros((SLOTS[0], 2)), np.zeros(SLOTS[0]), np.float64(0), np.float64(HELD)
+    return Points(instrument.positions, *map(checks.on_device, arrays), instrument.phase_tracked)
+
+
+def occupied(points: Points | None) -> Bool[np.ndarray, " slots"]:
+    return np.zeros(0, bool) if points is None else np.asarray(points.scale) > 0
+
+
+def admit(points: Points, unknowns: Unknowns, found: Candidates) -> tuple[Points, Unknowns]:
+    """With the candidates in free slots, and their flux out of the diffuse image."""
+    kept = occupied(points)
+    wanted = max(kept.sum() + len(found.fluxes), len(kept))
+    slots = next((count for count in SLOTS if count >= wanted), SLOTS[-1])
+
+    def joined(old: Any, new: np.ndarray) -> Any:
+        rows = np.concatenate([np.asarray(old)[kept], new, np.zeros((slots, *new.shape[1:]))])
+        return checks.on_device(rows[:slots])
+
+    values = joined(unknowns.extras[0], np.tile([1.0, 0, 0, 0], (len(found.fluxes), 1)))
+    width = points.width if kept.any() else checks.on_device(np.float64(found.width))
+    changed = joined(points.anchor, found.places), joined(points.scale, found.fluxes), width
+    points = eqx.tree_at(lambda p: (p.anchor, p.scale, p.width), points, changed)
+    return points, Unknowns(checks.on_device(found.rest), (values, *unknowns.extras[1:]))
+
+
+def vet(
+    points: Points, problem: Problem, point: Point, exact: bool
+) -> tuple[Bool[np.ndarray, " slots"], int]:
+    """The slots whose sources fail, and the operator uses spent.
+
+    Unless the model is `exact`, its own errors blur a point a little, and that is allowed for.
+    """
+    loose = checks.on_device(np.float64(FREE))
+    free = eqx.tree_at(lambda p: p.likelihood.components[0].size_precision, problem, loose)
+    step = ask(free, point, tolerance=0.1, gradient=True)
+    variance, uses = variances(points, free, point, SIZE, groups=2, tolerance=0.1)
+    size, error = np.maximum(step.x.extras[0][:, SIZE], 0), np.sqrt(variance)
+    blur = 0.005 if exact else 0.04
+    passed = (size < 3 * np.hypot(error, blur)) & (size + 2 * error < _LARGEST)
+    passed &= np.asarray(point.unknowns.extras[0])[:, FLUX] > 0
+    if DEBUG:
+        for i in np.flatnonzero(occupied(points)):
+            print(
+                "   vet",
+                np.asarray(points.anchor)[i],
+                float(points.scale[i] * point.unknowns.extras[0][i, 0]),
+                size[i],
+                error[i],
+                passed[i],
+            )
+    return occupied(points) & ~passed, uses + int(step.uses)
+
+
+DEBUG = False
+
+
+def variances(
+    points: Points, problem: Problem, point: Point, column: int, groups: int, tolerance: float
+) -> tuple[Float[np.ndarray, " slots"], int]:
+    """Of one column of the sources' values, with all else free, in at most `groups` solves."""
+    places = np.asarray(points.anchor) @ [1, 1j]
+    members: list[list[int]] = []
+    for slot in np.flatnonzero(occupied(points)):
+        room = [abs(places[group] - places[slot]).min() for group in members]
+        if len(members) < groups and max(room, default=0) < _APART * float(points.width):
+            members.append([slot])
+        else:
+            members[np.argmax(room)].append(slot)
+    # Scaled so that each has a similar share of the solve, and so a similar accuracy.
+    strength = np.asarray(points.scale) / np.max(np.asarray(points.scale))
+    if column != FLUX:
+        strength = strength * np.maximum(abs(np.asarray(point.unknowns.extras[0])[:, FLUX]), 0.1)
+    result, uses = np.zeros(len(places)), 0
+    for group in members:
+        b: Any = zeros_like(point.unknowns)
+        b.extras[0][group, column] = (-1.0) ** np.arange(len(group)) * strength[group]
+        answer = ask(problem, point, b, tolerance=tolerance)
+        result[group] = abs(answer.x.extras[0][group, column] / b.extras[0][group, column])
+        uses += int(answer.uses)
+    return result, uses
+
+
+def dismiss(
+    setting: Setting, points: Points, unknowns: Unknowns, failed: np.ndarray
+) -> tuple[Points, Unknowns]:
+    """With those slots emptied, and their flux back in the diffuse image."""
+    sky, values = np.array(unknowns.sky), np.array(unknowns.extras[0])
+    (l, m), concrete = setting.grid.directions, jax.device_get(points)
+    places, fluxes = concrete.directions(values), concrete.fluxes(values)
+    for place, flux in zip(places[failed], fluxes[failed], strict=True):
+        distance = ((l - place[0]) ** 2 + (m - place[1]) ** 2) / (0.5 * concrete.width) ** 2
+        distance = np.where(sky > 0, distance, np.inf)
+        blob = np.exp((distance.min() - distance) / 2)
+        sky += max(flux, 0) / setting.beam_gain(place) * blob / blob.sum()
+    values[failed] = 0
+    scale = checks.on_device(np.where(failed, 0, concrete.scale))
+    extras = (checks.on_device(values), *unknowns.extras[1:])
+    return eqx.tree_at(lambda p: p.scale, points, scale), Unknowns(checks.on_device(sky), extras)

@@ -1,0 +1,73 @@
+"""Candidates for point sources: peaks of a smooth fit that are sharp, lone and bright."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from radjax.imaging.maps import Plane, fit_beam
+from radjax.imaging.probes import Answer
+from radjax.imaging.setting import Setting
+from radjax.solvers import Point
+
+# Fainter than this, no source can be shown to be unresolved, and none rings.
+_SIGMAS = 8.0
+# A beam narrower than this, in pixels, makes every pixel a point already.
+_NARROWEST = 0.4
+
+
+class Candidates(NamedTuple):
+    places: Float[np.ndarray, "found 2"]  # l and m
+    fluxes: Float[np.ndarray, " found"]  # apparent
+    rest: Plane  # the sky without them
+    width: float  # the beam's standard deviation, in direction cosines
+
+
+def propose(setting: Setting, point: Point, answer: Answer, tried: np.ndarray) -> Candidates:
+    """Brightest first, and none near a place already `tried`."""
+    grid, sky = setting.grid, np.array(point.unknowns.sky)
+    width = math.sqrt(fit_beam(answer.response, grid).area(grid) / (2 * math.pi))
+    places: list[np.ndarray] = []
+    fluxes, score = [], np.asarray(point.score.sky)
+    searchable = _NARROWEST < width < min(grid.shape) / 4
+    for y, x, offset in _sharp_peaks(sky, width) if searchable else ():
+        place = (np.array([x, y]) + offset - np.array(grid.shape[::-1]) // 2) * grid.pixel_size
+        others = np.reshape([*tried, *places], (-1, 2))
+        if np.any(np.hypot(*(others - place).T) < 1.5 * width * grid.pixel_size):
+            continue
+        patch, taken = _compact_part(sky, y, x, max(2 * width, 2))
+        information = answer.information[y, x]
+        flux = taken.sum() + max(score[y, x], 0) / information
+        if taken.any() and flux * np.sqrt(information) > _SIGMAS:
+            patch -= taken
+            places.append(place)
+            fluxes.append(flux * setting.beam_gain(place))
+    return Candidates(np.reshape(places, (-1, 2)), np.array(fluxes), sky, width * grid.pixel_size)
+
+
+def _sharp_peaks(sky: Plane, width: float) -> list[tuple[int, int, np.ndarray]]:
+    """Each with its offset in x and y, from a parabola in ln s."""
+    padded, peak = np.pad(sky, 1), sky > 0
+    for dy, dx in np.ndindex(3, 3):
+        peak &= sky >= padded[dy : dy + sky.shape[0], dx : dx + sky.shape[1]]
+    y, x = np.nonzero(peak)
+    sides = np.array([[padded[y + 1, x + 1 + d], padded[y + 1 + d, x + 1]] for d in (-1, 1)])
+    # Beyond the edge or the horizon, the peak's other side stands in.
+    sides = np.log(np.maximum(np.where(sides > 0, sides, sides[::-1]), 1e-300))
+    bend = 2 * np.log(sky[y, x]) - sides.sum(axis=0)
+    offsets = (sides[1] - sides[0]) / (2 * np.maximum(bend, 1e-12))
+    sharp = bend.mean(axis=0) * (width**2 + 0.5) > 0.7
+    return [(y[i], x[i], offsets[:, i]) for i in np.argsort(-sky[y, x]) if sharp[i]]
+
+
+def _compact_part(sky: Plane, y: int, x: int, reach: float) -> tuple[Plane, Plane]:
+    """A view of the sky about a peak, and what stands above its rim: nothing, on a ridge."""
+    rows, columns = (slice(max(i - math.ceil(reach), 0), i + math.ceil(reach) + 1) for i in (y, x))
+    patch = sky[rows, columns]
+    down, across = np.indices(patch.shape)
+    distance = np.hypot(down + rows.start - y, across + columns.start - x) / reach
+    rim = patch[(abs(distance - 0.85) < 0.2) & (patch > 0)]
+    if not rim.size or sky[y, x] < 2.5 * np.quantile(rim, 0.85):
+        return patch, np.zeros_like(patch)
+    return patch, 0.98 * np.maximum(patch - np.median(rim), 0) * np.exp(-((distance / 1.1) ** 6))

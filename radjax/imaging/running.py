@@ -1,0 +1,148 @@
+"""A fit in progress: the solves and revisions in turn, with progress, Ctrl-C and resumption."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import jax
+import numpy as np
+
+from radjax.errors import InputError
+from radjax.imaging.search import FINAL, Plan, revise
+from radjax.imaging.setting import Setting, Tuning
+from radjax.likelihoods.likelihood import Unknowns
+from radjax.operators.base import Image
+from radjax.solvers import FisherScoring, History, Problem, Solver, State, loop
+
+# A round need not converge: the next revision changes its problem anyway.
+_STEPS_PER_ROUND = 5
+
+
+@dataclass(frozen=True)
+class Run:
+    """`state` belongs to the current round. `history` covers all rounds, at the nominal noise,
+    and `earlier` counts the steps and operator uses before this one."""
+
+    setting: Setting
+    solver: Solver
+    start: Image
+    plan: Plan
+    tuning: Tuning
+    problem: Problem
+    state: State
+    history: History
+    earlier: tuple[int, int] = (0, 0)
+    interrupted: bool = False
+
+    @classmethod
+    def beginning(
+        cls,
+        setting: Setting,
+        plan: Plan,
+        tuning: Tuning,
+        solver: Solver,
+        start: Image,
+        unknowns: Unknowns | None = None,
+    ) -> Self:
+        problem = setting.problem(tuning)
+        if unknowns is None:
+            unknowns = Unknowns(start, tuple(x.start() for x in problem.likelihood.components))
+        state = loop.begin(problem, solver if plan.stage == FINAL else FisherScoring(), unknowns)
+        if state.stuck:
+            raise InputError(
+                "the objective is not finite at the start: the penalty is infinite there, or the "
+                "sky is so much brighter than the noise that the model covariance is singular"
+            )
+        return cls(setting, solver, start, plan, tuning, problem, state, loop.no_history())
+
+    def continuing(self, other: "Run") -> Self:
+        """This run's arguments, from where another one stopped."""
+
+        def given(run: Run) -> Any:
+            fixed = run.tuning.weight if run.plan.rule is None else run.plan.rule
+            kinds = type(run.tuning.penalty), type(run.solver), run.setting.gains
+            return run.setting.grid.shape, run.setting.grid.pixel_size, fixed, kinds
+
+        data = (run.setting.observation.covariance for run in (self, other))
+        if given(self) != given(other) or not np.array_equal(*data):
+            raise InputError(
+                "the fit to resume was begun with other data, or another grid, penalty, weight, "
+                "solver or choice of gains"
+            )
+        tuning = other.tuning
+        fresh = self.beginning(
+            self.setting, other.plan, tuning, self.solver, other.start, other.state.point.unknowns
+        )
+        state = restored(fresh.state, jax.tree.leaves(other.state))
+        no = np.zeros((), bool)  # The tolerance may be tighter this time.
+        state = (
+            state._replace(converged=no)
+            if other.plan.stage == FINAL and other.state.converged
+            else state
+        )
+        return replace(fresh, state=state, history=other.history, earlier=other.earlier)
+
+
+def restored(fresh: State, leaves: list) -> State:
+    """A state from its saved arrays. If they are of another form, its solver begins afresh."""
+    own, structure = jax.tree.flatten(fresh)
+    if [np.shape(x) for x in own] != [np.shape(x) for x in leaves]:
+        return fresh
+    return jax.tree.unflatten(structure, [np.asarray(x) for x in leaves])
+
+
+class Progress(NamedTuple):
+    """`gap` is in nats, within the stage. `fit` is the estimate so far, and can be resumed."""
+
+    stage: str
+    steps: int
+    objective: float
+    gap: float
+    fit: Any
+
+    @classmethod
+    def of(cls, run: Run, as_fit: Callable[[Run], Any]) -> "Progress":
+        objective = run.history.objective
+        return cls(
+            run.plan.stage, len(objective), float(objective[-1]), float(run.state.gap), as_fit(run)
+        )
+
+
+def finish(run: Run, max_steps: int, tolerance: float, watch: Callable[[Run], Any] | None) -> Run:
+    """Run to the end, or until `watch` returns True or the user presses Ctrl-C."""
+    latest = run
+
+    def record(state: State, history: History) -> bool:
+        nonlocal latest
+        more = run.tuning.inflation * history.objective, run.earlier[1] + history.operator_uses
+        latest = replace(run, state=state, history=History(*map(np.append, run.history, more)))
+        if watch is not None and watch(latest) is True:
+            latest = replace(latest, interrupted=True)
+        return latest.interrupted
+
+    try:
+        while run.plan.stage != FINAL:
+            # Another solver's steps are counted afresh, once the weight is known.
+            left = max_steps - run.earlier[0] if isinstance(run.solver, FisherScoring) else np.inf
+            steps = int(min(_STEPS_PER_ROUND, left))
+            loop.run(run.problem, FisherScoring(), run.state, steps, run.plan.tolerance, record)
+            if latest.interrupted or latest.state.steps >= left:
+                return latest
+            latest = run = _next_round(latest)
+        loop.run(run.problem, run.solver, run.state, max_steps - run.earlier[0], tolerance, record)
+    except KeyboardInterrupt:
+        return replace(latest, interrupted=True)
+    return latest
+
+
+def _next_round(run: Run) -> Run:
+    state = run.state
+    solved = bool(state.converged) or bool(state.stuck)
+    plan, tuning, unknowns, uses = revise(
+        run.setting, run.plan, run.tuning, run.problem, state.point, solved
+    )
+    if plan.stage == FINAL and not isinstance(run.solver, FisherScoring):
+        return Run.beginning(run.setting, plan, tuning, run.solver, run.start)
+    earlier = run.earlier[0] + int(state.steps), run.earlier[1] + int(state.uses) + uses
+    fresh = Run.beginning(run.setting, plan, tuning, run.solver, run.start, unknowns)
+    return replace(fresh, history=run.history, earlier=earlier)

@@ -1,0 +1,178 @@
+"""The rounds of an automatic fit. Between short solves it revises the weight, the noise level,
+the point sources and the prior. All that it remembers is plain data, so a run can be resumed."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from radjax.imaging import detection, misfit, weights
+from radjax.imaging.peaks import propose
+from radjax.imaging.probes import Reading, misfits, read
+from radjax.imaging.setting import Setting, Tuning
+from radjax.imaging.weights import Trial
+from radjax.likelihoods.likelihood import Unknowns
+from radjax.operators.sharded import gathered
+from radjax.penalties.adaptive import TUNE, Adaptive, adapt
+from radjax.solvers import Point, Problem
+
+FINAL = "final fit"
+WEIGHING, ADAPTING = "choosing the weight", "adapting the prior"
+
+_MOST_TRIALS = 16
+_MOST_SEARCHES = 4
+TUNE.update(rounds=4, caution=1.3, res=1.0)
+# Below this many parameters there are no edges to adapt to, only noise.
+_STRUCTURED = 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`rule` names the weight's rule, or is None for a weight that the user fixed."""
+
+    rule: str | None
+    stage: str = WEIGHING
+    reweigh: bool = True  # whether baselines may be weighted by their misfit
+    tolerance: float = 20.0  # in nats, for the next solve
+    trials: tuple[Trial, ...] = ()
+    searches: int = 0
+    tried: tuple[tuple[float, float], ...] = ()  # the places of all candidate points
+    vetted: bool = True
+    adaptations: int = 0
+    resolution: float = 0.0
+
+
+class Revision(NamedTuple):
+    plan: Plan
+    tuning: Tuning
+    unknowns: Unknowns
+    uses: int
+
+
+def revise(
+    setting: Setting, plan: Plan, tuning: Tuning, problem: Problem, point: Point, solved: bool
+) -> Revision:
+    """What to fit next. `solved` tells whether the last solve reached its tolerance."""
+    reading = read(problem, point)
+    plan = replace(plan, tolerance=max(1.0, 0.04 * reading.parameters))
+    now = Revision(plan, tuning, point.unknowns, reading.uses)
+    if plan.stage == ADAPTING:
+        return _adapted(setting, now, problem, point, reading)
+    now, settled = _weighed(setting, now, reading)
+    if not (settled and solved) and len(now.plan.trials) < _MOST_TRIALS:
+        return now
+    now = now._replace(plan=replace(now.plan, trials=()))
+    if (reweighed := _reweighed(setting, now, problem, point)) is not None:
+        return reweighed
+    if not isinstance(tuning.penalty, Adaptive):
+        return now._replace(plan=replace(now.plan, stage=FINAL))
+    if tuning.points is not None:
+        now = _vetted(setting, now, problem, point)
+        if now.unknowns is point.unknowns:
+            now = _searched(setting, now, point, reading)
+        if now.unknowns is not point.unknowns:
+            return now
+    return _adapted(setting, now, problem, point, reading)
+
+
+def _weighed(setting: Setting, now: Revision, reading: Reading) -> tuple[Revision, bool]:
+    """With the next weight and noise level, and whether both have settled."""
+    plan, tuning = now.plan, now.tuning
+    scaled = setting.observation.weights is not None or tuning.excess is not None
+    factor = misfit.inflation(setting, tuning, reading)
+    degree = tuning.penalty.degree or 2.0
+    # Any level of the sky costs a roughness penalty nothing, so that one parameter is not its own.
+    owned = max(reading.sky_parameters - 1, 0.3 * reading.sky_parameters, 1e-9)
+    spent = degree * tuning.weight * reading.penalty
+    trial = Trial(
+        float(np.log(tuning.weight * (1 if plan.rule == "evidence" else tuning.inflation))),
+        float(np.log(owned / spent)) if spent > 0 else 1.0,
+        reading.chi_squared * tuning.inflation,
+        reading.parameters,
+        reading.sky_parameters,
+        setting.data_count,
+    )
+    trials = (*plan.trials, trial)
+    if plan.rule == "discrepancy":  # χ² = n means nothing once the noise is scaled to make it so.
+        factor, scaled = 1.0, False
+    move = weights.Move(0.0, True) if plan.rule is None else weights.RULES[plan.rule](trials)
+    weight = tuning.weight * np.exp(move.step)
+    steady = True
+    if plan.rule == "evidence":
+        steady = abs(np.log(factor / tuning.inflation)) < (0.1 if scaled else 0.2)
+    else:  # These rules set the α of (14) itself.
+        weight *= tuning.inflation / factor
+    tuning = tuning._replace(weight=float(weight), inflation=factor)
+    return now._replace(plan=replace(plan, trials=trials), tuning=tuning), move.settled and steady
+
+
+def _reweighed(setting: Setting, now: Revision, problem: Problem, point: Point) -> Revision | None:
+    """With new weights by baseline length, if the misfit calls for them and they have changed."""
+    plan, tuning = now.plan, now.tuning
+    fits = setting.observation.weights is None and tuning.inflation < 2 and tuning.excess is None
+    if fits or not plan.reweigh or plan.rule != "evidence":
+        return None
+    residual = np.asarray(gathered(misfits(problem, point)[2]))
+    excess = misfit.excess(setting, residual)
+    if excess is None:
+        return None
+    reweighed = tuning._replace(excess=excess, inflation=1.0)
+    term = setting.problem(reweighed).likelihood.term
+    level = np.sum(np.asarray(term.precision) * residual**2) / setting.data_count  # type: ignore[attr-defined]
+    # Twice is enough, and more would let the short baselines' weight fall without end.
+    plan = replace(plan, reweigh=tuning.excess is None)
+    return now._replace(plan=plan, tuning=reweighed._replace(inflation=float(level)))
+
+
+def _vetted(setting: Setting, now: Revision, problem: Problem, point: Point) -> Revision:
+    points = now.tuning.points
+    if now.plan.vetted or points is None or not detection.occupied(points).any():
+        return now
+    exact = now.tuning.inflation < 2 and setting.observation.weights is None
+    failed, uses = detection.vet(points, problem, point, exact)
+    now = now._replace(plan=replace(now.plan, vetted=True), uses=now.uses + uses)
+    if not failed.any():
+        return now
+    points, unknowns = detection.dismiss(setting, points, point.unknowns, failed)
+    return now._replace(tuning=now.tuning._replace(points=points), unknowns=unknowns)
+
+
+def _searched(setting: Setting, now: Revision, point: Point, reading: Reading) -> Revision:
+    plan, points = now.plan, now.tuning.points
+    if plan.searches == _MOST_SEARCHES or points is None:
+        return now
+    found = propose(setting, point, reading.answer, np.reshape(plan.tried, (-1, 2)))
+    if not len(found.fluxes):
+        return now
+    points, unknowns = detection.admit(points, point.unknowns, found)
+    tried = (*plan.tried, *map(tuple, found.places.tolist()))
+    plan = replace(plan, searches=plan.searches + 1, tried=tried, vetted=False)
+    return Revision(plan, now.tuning._replace(points=points), unknowns, now.uses)
+
+
+def _adapted(
+    setting: Setting, now: Revision, problem: Problem, point: Point, reading: Reading
+) -> Revision:
+    """With a prior shaped by the image so far, and its weight by one step of the evidence rule."""
+    plan, tuning = now.plan, now.tuning
+    if plan.stage != ADAPTING:
+        if reading.sky_parameters < _STRUCTURED:
+            return now._replace(plan=replace(plan, stage=FINAL))
+        plan = replace(plan, stage=ADAPTING, resolution=TUNE["res"] * reading.resolution)
+    penalty = adapt(
+        point.unknowns.sky,
+        problem.operator.mask,
+        np.float64(plan.resolution),
+        {k: np.float64(v) for k, v in TUNE.items()},
+    )
+    roughness = float(misfits(Problem(problem.likelihood, penalty, problem.weight), point)[1])
+    if plan.rule == "evidence":
+        # The prior has already been fitted to this noise once, so the evidence asks too little.
+        weight = TUNE["caution"] * max(reading.sky_parameters, 1) / (2 * roughness)
+        tuning = tuning._replace(inflation=misfit.inflation(setting, tuning, reading))
+    else:
+        weight = tuning.weight * reading.penalty / roughness
+    plan = replace(plan, adaptations=plan.adaptations + 1)
+    if plan.adaptations >= TUNE["rounds"]:
+        plan = replace(plan, stage=FINAL)
+    return now._replace(plan=plan, tuning=tuning._replace(penalty=penalty, weight=weight))

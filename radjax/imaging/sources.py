@@ -1,0 +1,91 @@
+"""The point sources of a fit: their table, and their place in the image."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from radjax.imaging.detection import occupied, variances
+from radjax.imaging.maps import Plane
+from radjax.imaging.setting import Setting
+from radjax.likelihoods.points import FLUX, SIZE, Points
+from radjax.model import Grid
+from radjax.solvers import Point, Problem
+
+
+class PointSource(NamedTuple):
+    """Positions are direction cosines. Errors are one sigma, with all other unknowns free."""
+
+    flux: float
+    l: float
+    m: float
+    flux_error: float
+    l_error: float
+    m_error: float
+
+
+class Placed(NamedTuple):
+    """For each occupied slot: its place, its flux for a value of one, and its pixels."""
+
+    slots: np.ndarray
+    places: Float[np.ndarray, "sources 2"]
+    units: Float[np.ndarray, " sources"]
+    pixels: np.ndarray  # (sources, 9), in `ravel` order
+    shares: Float[np.ndarray, "sources 9"]
+
+    def image(self, values: np.ndarray, grid: Grid) -> Plane:
+        fluxes = self.units * values[self.slots, FLUX]
+        total = np.bincount(
+            self.pixels.ravel(), (fluxes[:, None] * self.shares).ravel(), np.prod(grid.shape)
+        )
+        return total.reshape(grid.shape)
+
+    def gradient(self, weights: Plane, values: np.ndarray) -> np.ndarray:
+        """The transpose of `image`."""
+        result = np.zeros(values.shape)
+        result[self.slots, FLUX] = self.units * np.sum(
+            weights.ravel()[self.pixels] * self.shares, axis=1
+        )
+        return result
+
+
+def place(setting: Setting, points: Points, point: Point) -> Placed:
+    """Each source goes to its nearest pixel, shared with the next as far as its position is
+    in doubt."""
+    grid, values = setting.grid, np.asarray(point.unknowns.extras[0])
+    slots = np.flatnonzero(occupied(points))
+    width, scale = float(points.width), np.asarray(points.scale)[slots]
+    places = (np.asarray(points.anchor) + width * values[:, FLUX + 1 : SIZE])[slots]
+    units = scale / [setting.beam_gain(each) for each in places]
+    sides = np.array(grid.shape[::-1])
+    exact = places / grid.pixel_size + sides // 2
+    around = np.clip(np.rint(exact), 0, sides - 1).astype(int)[:, None] + list(np.ndindex(3, 3)) - 1
+    pixels = np.clip(around, 0, sides - 1) @ [1, sides[0]]
+    usable = np.all((around >= 0) & (around < sides), axis=2) & (
+        np.asarray(point.unknowns.sky).ravel()[pixels] > 0
+    )
+    strength = (
+        abs(scale * values[slots, FLUX]) * np.sqrt(float(point.expansion.weights().sum()))
+        if len(slots)
+        else scale
+    )
+    doubt = 2 * width / grid.pixel_size / np.maximum(strength, 1)
+    distance = np.sum((around - exact[:, None]) ** 2, axis=2) + 1e6 * ~usable
+    shares = np.exp((distance.min(axis=1, keepdims=True) - distance) / (2 * doubt[:, None] ** 2))
+    return Placed(slots, places, units, pixels, shares / shares.sum(axis=1, keepdims=True))
+
+
+def table(
+    placed: Placed, points: Points, problem: Problem, point: Point
+) -> tuple[PointSource, ...]:
+    """Brightest first."""
+    errors = np.sqrt(
+        [
+            variances(points, problem, point, column, 4, 0.02)[0][placed.slots]
+            for column in range(SIZE)
+        ]
+    )
+    errors *= np.stack(np.broadcast_arrays(placed.units, *[float(points.width)] * 2))
+    fluxes = placed.units * np.asarray(point.unknowns.extras[0])[placed.slots, FLUX]
+    rows = np.column_stack([fluxes, placed.places, errors.T]).tolist()
+    return tuple(sorted((PointSource(*row) for row in rows), reverse=True))

@@ -1,0 +1,133 @@
+"""The default prior: a Gaussian field on √s whose stiffness, and its direction, vary by place."""
+
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
+
+from radjax import checks
+from radjax.linear import Scalar
+from radjax.operators.base import Image
+from radjax.penalties.base import Curvature, Penalty
+from radjax.penalties.neighbours import Mask, linked
+
+Tensor = Float[Array, "3 ny nx"]  # the yy, xy and xx parts of a symmetric 2 × 2 matrix
+
+TUNE = dict(
+    bend=1.0, reach=1.0, curved=0.5, power=0.8, floor=0.1, iso=0.05, q=0.0, wide=0.0, mass=1.0
+)
+
+
+class Adaptive(Penalty):
+    """Φ = Σ ∇tᵀ W ∇t + ℓ² tr(∇∇t W ∇∇t) + κ² w t², where t = 2√s and w = tr W / 2.
+
+    With W the identity and ℓ = 0 it is close to Good's penalty. κ is one radian across the field:
+    without it a flat pedestal would cost nothing, and take the receivers' noise for sky.
+    """
+
+    stiffness: Tensor  # W
+    bending: Scalar  # ℓ², in pixels
+
+    @classmethod
+    def uniform(cls, shape: tuple[int, int]) -> Self:
+        identity = np.broadcast_to(np.array([1.0, 0.0, 1.0])[:, None, None], (3, *shape))
+        return cls(checks.on_device(identity), checks.on_device(np.zeros(())))
+
+    @property
+    def degree(self) -> float:
+        return 2.0
+
+    def value(self, sky: Image, mask: Mask) -> Scalar:
+        return jnp.sum(sum(part**2 for part in self._residuals(2 * _root(sky), mask)))
+
+    def curvature(self, sky: Image, mask: Mask) -> Curvature:
+        root, mean = _root(sky), self.stiffness[0] + self.stiffness[2]
+
+        def residuals(change: Image) -> list[Image]:
+            return self._residuals(np.sqrt(2) * root * change, mask)
+
+        transpose = jax.linear_transpose(residuals, sky)
+
+        def draw(key: PRNGKeyArray) -> Image:
+            count = len(jax.eval_shape(residuals, sky))
+            return transpose(list(jax.random.normal(key, (count, *sky.shape), sky.dtype)))[0]
+
+        orders = _mass(sky) * sky * mean, sky * mean, self.bending * sky * mean
+        return Curvature(lambda change: transpose(residuals(change))[0], orders, draw)
+
+    def _residuals(self, t: Image, mask: Mask) -> list[Image]:
+        """Linear in t, and Φ is the sum of their squares."""
+        y, x, yy, xy, xx = _derivatives(t, mask)
+        a, b, c = self.stiffness
+        first, cross = jnp.sqrt(a), b / jnp.sqrt(a)
+        second, length = jnp.sqrt(c - cross**2), jnp.sqrt(self.bending)
+        # Central differences miss a checkerboard, and the two halves make up for that.
+        parts = [first * yy / 2, jnp.sqrt(c) * xx / 2, jnp.sqrt(_mass(t) * (a + c) / 2) * t]
+        for scale, along_y, along_x in ((1.0, y, x), (length, yy, xy), (length, xy, xx)):
+            parts += [scale * (first * along_y + cross * along_x), scale * second * along_x]
+        return parts
+
+
+@jax.jit
+def adapt(sky: Image, mask: Mask, resolution: ArrayLike, c: dict) -> Adaptive:
+    """The prior that an estimate suggests: soft across its edges and peaks, and stiff elsewhere.
+
+    `resolution` is the finest length that the data fix, in pixels per radian.
+    """
+    y, x, yy, xy, xx = _derivatives(_root(sky / sky.max()), mask)
+    curved = c["curved"] * resolution**2
+    slopes = jnp.stack([y * y, y * x, x * x])
+    bends = jnp.stack([yy * yy + xy * xy, xy * (xx + yy), xx * xx + xy * xy])
+    a, b, d = blur(slopes + curved * bends, c["reach"] * resolution)
+    typical = jnp.sum((a + d) ** 2) / jnp.sum(a + d)
+    mean, half = (a + d) / 2, (a - d) / 2
+    spread = jnp.hypot(half, b)
+    across, along = (
+        ((mean + sign * (1 - c["iso"]) * spread) / typical + c["floor"] / 2) ** -c["power"]
+        for sign in (1, -1)
+    )
+    level = blur(sky / sky.max(), c["reach"] * resolution)
+    wide = blur(a + d, 3 * c["reach"] * resolution) / typical
+    extra = (level * level.sum() / jnp.sum(level**2) + 0.01) ** -c["q"] * (wide + 0.02) ** -c[
+        "wide"
+    ]
+    middle, turn = (across + along) / 2, (across - along) / (2 * jnp.maximum(spread, 1e-300))
+    stiffness = extra * jnp.stack([middle + turn * half, turn * b, middle - turn * half])
+    return Adaptive(stiffness, jnp.asarray(c["bend"] * resolution**2, sky.dtype))
+
+
+def blur(images: Float[Array, "*stack ny nx"], width: ArrayLike) -> Float[Array, "*stack ny nx"]:
+    """A Gaussian mean of standard deviation `width`, in pixels, that stops at the edges."""
+
+    def matrix(count: int) -> Array:
+        index = jnp.arange(count)
+        weights = jnp.exp(-0.5 * ((index[:, None] - index) / width) ** 2)
+        weights = jnp.where(weights > 1e-12, weights, 0)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    return matrix(images.shape[-2]) @ images @ matrix(images.shape[-1]).T
+
+
+def _mass(image: Image) -> float:
+    return TUNE["mass"] / max(image.shape) ** 2
+
+
+def _root(sky: Image) -> Image:
+    return jnp.where(sky > 0, jnp.sqrt(jnp.where(sky > 0, sky, 1)), 0)
+
+
+def _derivatives(t: Image, mask: Mask) -> tuple[Image, Image, Image, Image, Image]:
+    """Central differences y, x, yy, xy and xx, reflected at the edges and at the mask's."""
+
+    def around(field: Image, axis: int) -> tuple[Image, Image]:
+        steps = jnp.diff(field, axis=axis) * linked(mask, axis)
+        before, after = (
+            jnp.pad(steps, [side if each == axis else (0, 0) for each in (0, 1)])
+            for side in ((1, 0), (0, 1))
+        )
+        return (after + before) / 2, after - before
+
+    (y, yy), (x, xx) = around(t, 0), around(t, 1)
+    return y, x, yy, around(y, 1)[0], xx
