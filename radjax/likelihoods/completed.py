@@ -56,12 +56,17 @@ class CompletedExpansion(Expansion):
     def weights(self) -> Packed:
         return ~self.missing * self.whole.weights() + self.entrywise.weights()
 
+    def precision_matrix(self) -> Packed:
+        # For a look that falls back, a diagonal one that gives about the same weights.
+        rough = jnp.sqrt(self.entrywise.precision.mean(axis=2) / self.whole.snapshots[:, 0])
+        return self.whole.precision_matrix() + hermitian.from_diagonal(rough)
+
     def draw(self, key: PRNGKeyArray) -> Packed:
         first, second = jax.random.split(key)
         return self._reduced(self.whole.draw(first)) + self.entrywise.draw(second)
 
     def _reduced(self, matrices: Packed) -> Packed:
-        inverse = self.whole.inverse[0] + self.whole.inverse[1]
+        inverse = self.whole.precision_matrix()
         return jax.vmap(without_missing)(inverse, self.missing, matrices, self.tolerance)
 
 
@@ -70,6 +75,7 @@ class Completed(DataTerm):
     those with no positive definite completion, or with a power that neither an autocorrelation
     nor the instrument gives."""
 
+    data: Packed
     measured: Mask
     present: Mask
     snapshots: Float[Array, " looks"]
@@ -86,10 +92,6 @@ class Completed(DataTerm):
     ) -> Self:
         """From the Gaussian term of the same data, and a rough power for each antenna."""
         return _prepared(gaussian, power, snapshots, noise_known)
-
-    @property
-    def data(self) -> Packed:  # type: ignore[override]
-        return self.fallback.data
 
     def expand(self, model: Packed) -> CompletedExpansion:
         missing, eye = self.present & ~self.measured, jnp.eye(model.shape[-1])
@@ -143,4 +145,4 @@ def _prepared(gaussian: Gaussian, power: Array, snapshots: Array, noise_known: b
     exists = jnp.isfinite(value + reference)
     present &= exists[:, None, None]
     fallback = Gaussian(data, ~present * gaussian.precision)
-    return Completed(measured, present, snapshots, jnp.where(exists, reference, 0), fallback)
+    return Completed(data, measured, present, snapshots, jnp.where(exists, reference, 0), fallback)

@@ -44,8 +44,9 @@ def solve_missing(outer: Packed, missing: Entries, b: Packed, tolerance: Array) 
         return missing * hermitian.sandwich(parts, missing * x)
 
     def solve(_: object, b: Packed) -> Packed:
-        limits = {"tolerance": tolerance, "max_steps": 30 * len(size)}
-        return conjugate_gradients(product, b, lambda r: scale * r, **limits).x
+        return conjugate_gradients(
+            product, b, lambda r: scale * r, tolerance=tolerance, max_steps=30 * len(size)
+        ).x
 
     return lax.custom_linear_solve(product, missing * b, solve, symmetric=True)
 

@@ -1,6 +1,6 @@
 """Self-calibration: complex antenna gains among the unknowns."""
 
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -53,7 +53,7 @@ class UnknownGains(Component):
         present = np.broadcast_to(measured.any(axis=-1), (instrument.looks, instrument.antennas))
         if present.sum(axis=1).max() < 3:
             raise InputError("self-calibration needs a look with at least three working antennas")
-        live = present.any(axis=0, keepdims=True) if kind == "constant" else present.copy()
+        live: Any = present.any(axis=0, keepdims=True) if kind == "constant" else present.copy()
         spread = [
             checks.positive(amplitude_error, "amplitude_error"),
             checks.positive(phase_error, "phase_error"),
@@ -68,16 +68,11 @@ class UnknownGains(Component):
         phase -= jnp.tensordot(jnp.tensordot(self.slopes, phase), self.slopes, 1)
         return jnp.exp(amplitude + 1j * phase)
 
-    def calibrated(self, instrument: Instrument, values: Values) -> Instrument:
-        """The instrument with these gains among its known ones."""
-        known = 1 if instrument.gains is None else instrument.gains
-        return instrument.replace(gains=known * self.gains(values))
-
     def apply(self, covariance: Packed, values: Values) -> Packed:
         return apply_gains(self.gains(values), covariance)
 
     def start(self) -> Values:
-        return jnp.zeros((2, *self.live.shape))
+        return checks.on_device(np.zeros((2, *self.live.shape)))
 
     def penalty(self, values: Values) -> Scalar:
         return 0.5 * jnp.sum((values / self.spread) ** 2)

@@ -22,6 +22,9 @@ class LoadedExpansion(Expansion):
     def weights(self) -> Packed:
         return self.loading**2 * self.inner.weights()
 
+    def precision_matrix(self) -> Packed | None:
+        return self.inner.precision_matrix()
+
     def draw(self, key: PRNGKeyArray) -> Packed:
         return self.loading * self.inner.draw(key)
 
@@ -29,17 +32,14 @@ class LoadedExpansion(Expansion):
 class Loaded(DataTerm):
     """`inner` is a term for `loading` times `data`, entry by entry."""
 
-    inner: DataTerm
     data: Packed
+    measured: Bool[Array, "looks antennas antennas"]
+    inner: DataTerm
     loading: Packed
-
-    @property
-    def measured(self) -> Bool[Array, "looks antennas antennas"]:  # type: ignore[override]
-        return self.inner.measured
 
     def expand(self, model: Packed) -> LoadedExpansion:
         inner = self.inner.expand(self.loading * model)
         return LoadedExpansion(inner.value, self.loading * inner.slope, inner, self.loading)
 
     def scaled(self, factor: ArrayLike) -> Self:
-        return type(self)(self.inner.scaled(factor), self.data, self.loading)
+        return type(self)(self.data, self.measured, self.inner.scaled(factor), self.loading)

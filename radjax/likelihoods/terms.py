@@ -28,7 +28,9 @@ def data_term(observation: Observation) -> DataTerm:
         return _sample_term(data, measured, instrument)
     factor = _loading(extra)
     inner = _sample_term(factor * data, measured, instrument)
-    return Loaded(inner, checks.on_device(data), checks.on_device(factor))
+    return Loaded(
+        checks.on_device(data), checks.on_device(measured), inner, checks.on_device(factor)
+    )
 
 
 def gaussian_term(observation: Observation) -> Gaussian:
@@ -57,7 +59,7 @@ def _loading(extra: Any) -> Any:
 
 def _sample_term(data: Any, measured: Any, instrument: Instrument) -> DataTerm:
     if checks.is_concrete(measured) and whole_looks(measured).all():
-        return Wishart(*map(checks.on_device, (data, measured)), instrument.snapshots)
+        return Wishart(checks.on_device(data), checks.on_device(measured), instrument.snapshots)
     gaussian, power = _radiometer(data, measured, instrument)
     term = Completed.of(gaussian, power, instrument.snapshots, instrument.noise_power is not None)
     return gaussian if checks.is_concrete(term) and not np.asarray(term.present).any() else term

@@ -37,7 +37,8 @@ def join(observations: Iterable[Observation], *, spectral_index: float = 0.0) ->
         for part, slot, array in zip(parts, slots, arrays, strict=True):
             rest = np.shape(array)[1 + axes :]
             rows.append(np.full((part.instrument.looks, *[count] * axes, *rest), blank))
-            rows[-1][:, *np.ix_(*[slot] * axes)] = 1 if array is None else array
+            place: Any = (slice(None), *np.ix_(*[slot] * axes))
+            rows[-1][place] = 1 if array is None else array
         return np.concatenate(rows)
 
     instruments: list[Any] = [part.instrument for part in parts]

@@ -82,7 +82,7 @@ class Observation(eqx.Module):
             if precision is not None and not data.diagonal(axis1=1, axis2=2).any():
                 keep = keep & ~np.eye(shape[1], dtype=bool)  # A power of zero is no measurement.
             if (alive := without_dead(data, keep, instrument)) is not keep:
-                keep, data = alive, np.where(alive, data, 0)
+                keep, data = alive, xp.where(alive, data, 0)
             # The van Vleck correction does not keep a matrix semidefinite.
             check_matrices(data, keep, precision is None and (raw or quantizer is None))
             if raw and keep is not None:

@@ -29,17 +29,11 @@ class Sharded(Operator):
     shared out as well. One image is summed over the devices for each adjoint.
     """
 
+    shape: tuple[int, int] = eqx.field(static=True)
+    mask: Bool[Array, "ny nx"] | None
     whole: Operator
     looks: int = eqx.field(static=True)
     mesh: Mesh = eqx.field(static=True)
-
-    @property
-    def shape(self) -> tuple[int, int]:  # type: ignore[override]
-        return self.whole.shape
-
-    @property
-    def mask(self) -> Bool[Array, "ny nx"] | None:  # type: ignore[override]
-        return self.whole.mask
 
     def forward(self, sky: Image) -> Packed:
         matrices = self._on_each(lambda part, x: part.forward(x), sky, _WHOLE, _SPLIT)
@@ -97,7 +91,8 @@ def shard(operator: Operator, devices: Sequence[Any] | None = None) -> Operator:
             sharding = NamedSharding(mesh, _spec(axis))
             return jax.make_array_from_callback(padded.shape, sharding, padded.__getitem__)
 
-    return Sharded(_by_look(operator, place, lambda leaf: leaf), looks, mesh)
+    whole = _by_look(operator, place, lambda leaf: leaf)
+    return Sharded(operator.shape, operator.mask, whole, looks, mesh)
 
 
 def agreed(value: int, like: Array) -> int:
