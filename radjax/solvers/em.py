@@ -18,7 +18,7 @@ from radjax.operators.sieve import Sieved
 from radjax.penalties import Penalty
 from radjax.penalties.base import Mask
 from radjax.solvers.base import Step
-from radjax.solvers.fixed_point import FixedPoint, noise_update, ranked, wishart
+from radjax.solvers.fixed_point import FixedPoint, noise_update, ranked, rose, wishart
 from radjax.solvers.problem import Point, Problem
 from radjax.solvers.surrogate import MStep, Surrogate, maximize
 
@@ -42,7 +42,8 @@ class EM(FixedPoint):
 
     def step(self, problem: Problem, point: Point, memory: Scalar, tolerance: Scalar) -> Step:
         unknowns, valid = self.update(problem, point, memory)
-        return ranked(problem, point, problem.evaluate(unknowns), valid, memory)
+        after = problem.evaluate(unknowns)
+        return ranked(problem, point, after, valid & rose(point, after), memory)
 
     def update(self, problem: Problem, point: Point, rank: ArrayLike = 1) -> tuple[Unknowns, Array]:
         """The next unknowns, and whether (10) left every pixel's power positive."""

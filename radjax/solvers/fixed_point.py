@@ -3,14 +3,17 @@
 from typing import Any, ClassVar
 
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike
 
 from radjax.errors import InputError
 from radjax.likelihoods.components import KnownGains, KnownNoise, UnknownNoise, Values
 from radjax.likelihoods.wishart import Wishart
 from radjax.linear import Scalar, select
+from radjax.operators.dense import Dense
+from radjax.operators.fourier import Fourier
 from radjax.solvers.base import Solver, Step
-from radjax.solvers.problem import Point, Problem
+from radjax.solvers.problem import Point, Problem, resolution
 
 
 class FixedPoint(Solver):
@@ -24,7 +27,7 @@ class FixedPoint(Solver):
         if not isinstance(likelihood.term, Wishart):
             raise InputError(
                 f"{name} derives from the likelihood (4) of whole covariance matrices, but these "
-                f"data have weights, flagged baselines or no autocorrelations; {advice}"
+                f"data have weights, missing entries or a quantizer; {advice}"
             )
         for component in likelihood.components:
             if not isinstance(component, KnownGains | KnownNoise | UnknownNoise):
@@ -49,13 +52,18 @@ def noise_update(problem: Problem, point: Point) -> tuple[Values, ...]:
     return tuple(extras)
 
 
-def ranked(problem: Problem, before: Point, after: Point, valid: ArrayLike, rank: Scalar) -> Step:
-    """Keep an EM step that held, or else double the `rank` of the hidden data for the next.
+def ranked(problem: Problem, before: Point, after: Point, held: ArrayLike, rank: Scalar) -> Step:
+    """Keep an EM step that `held`, or else double the `rank` of the hidden data for the next.
 
     Equation (10) gives each pixel one hidden signal, which is exact for a point. A square pixel or
     a sieve's basis function needs up to K, and K times shorter steps. It seldom needs them all.
     """
-    antennas = wishart(problem).data.shape[-1]
-    rounding = 1e3 * jnp.finfo(rank.dtype).eps * abs(before.objective)
-    held: Array = (valid & (after.objective >= before.objective - rounding)) | (rank >= antennas)
-    return Step(select(held, after, before), jnp.where(held, rank, 2 * rank), 1)
+    operator = problem.operator
+    if isinstance(operator, Dense | Fourier) and np.ndim(operator.taper) == 0:  # type: ignore[arg-type]
+        return Step(after, rank, 1)
+    kept = held | (rank >= wishart(problem).data.shape[-1])
+    return Step(select(kept, after, before), jnp.where(kept, rank, 2 * rank), 1)
+
+
+def rose(before: Point, after: Point) -> Array:
+    return after.objective >= before.objective - 64 * resolution(before)

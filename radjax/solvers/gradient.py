@@ -22,7 +22,7 @@ from radjax.solvers.problem import Point, Problem
 SPACES = ("log", "sqrt", "linear")
 # The projection lets a pixel fall to this fraction of itself in one step, and of the mean in all.
 # At zero itself the roughness penalties are infinite.
-_STEEPEST, _FAINTEST = 0.1, 1e-10
+_STEEPEST, _FAINTEST = 0.5, 1e-10
 # Failed line searches in a row, each from a first step ten times shorter, before giving up.
 _RESTARTS = 8
 

@@ -3,6 +3,7 @@
 from typing import ClassVar, NamedTuple
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -14,7 +15,7 @@ from radjax.likelihoods.components import UnknownNoise
 from radjax.likelihoods.likelihood import Unknowns
 from radjax.linear import Scalar, select
 from radjax.solvers.base import Step
-from radjax.solvers.fixed_point import FixedPoint, noise_update, ranked, wishart
+from radjax.solvers.fixed_point import FixedPoint, noise_update, ranked, rose, wishart
 from radjax.solvers.multiplicative import FAINTEST
 from radjax.solvers.problem import Point, Problem
 from radjax.solvers.surrogate import MStep, Surrogate, maximize
@@ -40,7 +41,7 @@ class SAGE(FixedPoint):
     """
 
     stride: int = eqx.field(static=True, default=3)
-    default_steps: ClassVar[int] = 20_000
+    default_steps: ClassVar[int] = 100_000
 
     def __check_init__(self) -> None:
         checks.whole_number(self.stride, "stride", 2)
@@ -52,8 +53,9 @@ class SAGE(FixedPoint):
 
         def share(group: Array) -> Scalar:
             covariance = problem.operator.forward(1.0 * (groups == group))
-            signal = likelihood.linearize(0 * covariance, extras)[0]
-            signal = likelihood.assemble(covariance, extras) - signal
+            signal = jax.jvp(
+                lambda x: likelihood.assemble(x, extras), (covariance,), (covariance,)
+            )[1]
             white = signal * scale[:, :, None] * scale[:, None, :] * wishart(problem).measured
             largest = _largest_eigenvalue(white).max()
             return jnp.where(largest > 0, 1 / largest, 0)
@@ -88,7 +90,8 @@ class SAGE(FixedPoint):
             sky = maximize(step, _NEWTON_STEPS, adjacent=False)
             extras = select(group == count, noise_update(problem, point), extras)
             after = problem.evaluate(Unknowns(sky, extras))
-            return ranked(problem, point, after, factor.min() > -1e-6, rank)[:2]
+            held = (factor.min() > -1e-6) & rose(point, after)
+            return ranked(problem, point, after, held, rank)[:2]
 
         point, rank = lax.fori_loop(0, turns, turn, (point, memory.rank))
         return Step(point, memory._replace(rank=rank, owed=0 * memory.owed), turns + memory.owed)

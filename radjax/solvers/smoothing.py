@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -16,7 +16,7 @@ from radjax.operators.base import Image
 from radjax.penalties.base import Mask
 from radjax.solvers.base import Step
 from radjax.solvers.em import EM
-from radjax.solvers.fixed_point import FixedPoint
+from radjax.solvers.fixed_point import FixedPoint, ranked
 from radjax.solvers.problem import Point, Problem
 
 # The distance to the fixed point is judged from two runs of this many steps.
@@ -30,6 +30,7 @@ class Filter(eqx.Module):
     def combine(self, block: list[list[Image]]) -> Image:
         """The new image, from the nine shifted copies of the old."""
 
+    @eqx.filter_jit
     def __call__(self, image: Float[ArrayLike, "ny nx"], mask: Mask = None) -> Image:
         block = _block(jnp.asarray(image, float))
         if mask is not None:
@@ -75,6 +76,7 @@ class LogFilter(Filter):
     def combine(self, block: list[list[Image]]) -> Image:
         return _weighted_mean(block, self.strength)
 
+    @eqx.filter_jit
     def __call__(self, image: Float[ArrayLike, "ny nx"], mask: Mask = None) -> Image:
         return jnp.exp(super().__call__(jnp.log(jnp.asarray(image, float)), mask))
 
@@ -111,8 +113,11 @@ class SmoothedEM(FixedPoint):
                 f"not {self.smoother!r}"
             )
 
-    def step(self, problem: Problem, point: Point, memory: None, tolerance: Scalar) -> Step:
-        unknowns, operator = EM().update(problem, point)[0], problem.operator
+    def init(self, problem: Problem, point: Point) -> Scalar:
+        return EM().init(problem, point)
+
+    def step(self, problem: Problem, point: Point, memory: Scalar, tolerance: Any) -> Step:
+        (unknowns, valid), operator = EM().update(problem, point, memory), problem.operator
         if isinstance(self.smoother, Filter):
             sky = self.smoother(unknowns.sky, operator.mask)
         else:
@@ -120,15 +125,15 @@ class SmoothedEM(FixedPoint):
         if sky.shape != operator.shape:
             raise InputError(f"the smoother turned shape {operator.shape} into {sky.shape}")
         sky = operator.inside(jnp.maximum(sky, 0))
-        return Step(problem.evaluate(unknowns._replace(sky=sky)), None, 1)
+        return ranked(problem, point, problem.evaluate(unknowns._replace(sky=sky)), valid, memory)
 
-    def gap(self, problem: Problem, point: Point, memory: None) -> tuple[Scalar, ArrayLike]:
+    def gap(self, problem: Problem, point: Point, memory: Scalar) -> tuple[Scalar, ArrayLike]:
         def model(at: Point) -> Array:
             return problem.likelihood.assemble(at.covariance, at.unknowns.extras)
 
         def probe(before: Point, _: None) -> tuple[Point, Scalar]:
             after = lax.fori_loop(
-                0, _PROBE_STEPS, lambda _, at: self.step(problem, at, None, 0.0).point, before
+                0, _PROBE_STEPS, lambda _, at: self.step(problem, at, memory, 0.0).point, before
             )
             change = model(after) - model(before)
             return after, dot(change, point.expansion.metric(change)) / 2
