@@ -16,8 +16,9 @@ from radjax.operators import make_operator
 from radjax.operators.base import Image
 from radjax.operators.dense import steering_vectors
 
-# One datum: the part of the image that it sees, its coefficients there, and its value.
-Row = tuple[Any, np.ndarray, float]
+# One datum: the part of the image that it sees, its coefficients there, and the least and the
+# most that it allows. Those differ only for an autocorrelation with unknown noise.
+Row = tuple[Any, np.ndarray, float, float]
 
 _STALLED = 0.995  # A sweep must bring χ² below this fraction of the best so far.
 _HALVINGS = 4
@@ -50,10 +51,11 @@ def art(
             rows = _pixel_rows(observation, rng)
         else:
             rows = _baseline_rows(observation, grid, likelihood, rng)
-        for where, row, value in rows:
+        for where, row, least, most in rows:
             part, row = image[where], row * inside[where]
             if size := np.einsum("ij,ij", row, row):
-                part += share / 2**stalls * (value - np.einsum("ij,ij", row, part)) / size * row
+                value = np.einsum("ij,ij", row, part)
+                part += share / 2**stalls * (min(max(value, least), most) - value) / size * row
                 np.maximum(part, 0, out=part)
         found, steps = float(_chi_squared(likelihood, image)), steps + 1
         stalls += found > _STALLED * lowest
@@ -86,7 +88,8 @@ def _pixel_rows(blurred: BlurredImage, rng: np.random.Generator) -> Iterator[Row
             first = at - (width - 1) // 2
             seen.append(slice(max(first, 0), min(first + width, side)))
             used.append(slice(seen[-1].start - first, seen[-1].stop - first))
-        yield tuple(seen), kernel[tuple(used)], blurred.image[tuple(pixel)]
+        value = blurred.image[tuple(pixel)]
+        yield tuple(seen), kernel[tuple(used)], value, value
 
 
 def _baseline_rows(
@@ -95,9 +98,11 @@ def _baseline_rows(
     """One row for each packed entry, so two for each baseline."""
     instrument = observation.instrument
     dense: Any = make_operator(instrument, grid, "dense")
-    data, measured = np.asarray(likelihood.term.data), np.asarray(likelihood.term.measured)
+    term: Any = likelihood.term
+    data, used = np.asarray(term.data), np.asarray(term.precision) > 0
     if instrument.noise_power is not None:
         data = data - np.asarray(instrument.noise_power)[..., None] * np.eye(instrument.antennas)
+    least = np.where(np.asarray(term.measured), data, -np.inf)
     taper, geometry = np.broadcast_to(dense.taper, data.shape), np.asarray(dense.geometry)
     for look in rng.permutation(instrument.looks):
         a = geometry[look]
@@ -106,5 +111,6 @@ def _baseline_rows(
         if instrument.gains is not None:
             a = a * np.asarray(instrument.gains)[look, :, None]
         a = a.reshape(-1, *grid.shape) * np.sqrt(np.asarray(dense.beam))
-        for k, l in rng.permutation(np.argwhere(measured[look])):
-            yield ..., taper[look, k, l] * hermitian.pack(a[k] * a[l].conj()), data[look, k, l]
+        for k, l in rng.permutation(np.argwhere(used[look])):
+            row = taper[look, k, l] * hermitian.pack(a[k] * a[l].conj())
+            yield ..., row, least[look, k, l], data[look, k, l]

@@ -40,6 +40,7 @@ class Amplitudes(Measurements):
         linear = Visibilities(self.observation).likelihood(grid, operator)
         data = hermitian.unpack(np.asarray(linear.term.data))
         precision = np.asarray(linear.term.precision)  # type: ignore[attr-defined]
+        precision = precision * np.asarray(linear.term.measured)
         own = np.eye(data.shape[-1], dtype=bool)
         sharpness = np.sqrt(precision * (2 - own))  # 1 / the standard deviation of each part
         measured, closure = np.triu(precision > 0), None

@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 from radjax import checks
+from radjax.classical.ceiling import Ceiling
 from radjax.classical.least_squares import LeastSquares, Residuals, Values
 from radjax.classical.result import require_kind
 from radjax.errors import InputError
@@ -47,21 +48,18 @@ def posed(
 
 
 class Visibilities(Measurements):
-    """Autocorrelations count only if the noise power, which they include, is known."""
+    """Autocorrelations are data if the noise power, which they include, is known; else ceilings."""
 
     observation: Observation
 
     def likelihood(self, grid: Grid, operator: str | Operator | None) -> Likelihood:
         instrument, term = self.observation.instrument, gaussian_term(self.observation)
-        if instrument.noise_power is None:
-            precision = np.asarray(term.precision) * (1 - np.eye(instrument.antennas))
-            checks.require(precision.any(), "there is no baseline, and no known noise power")
-            term = Gaussian(term.data, checks.on_device(precision))
         # Rounding in the operator must stay far below the smallest error bar.
         contrast = np.sqrt(np.sum(np.asarray(term.precision))) * abs(np.asarray(term.data)).max()
         accuracy = 10 ** np.clip(np.round(-2 - np.log10(contrast)), -12, -6)
         chosen = make_operator(instrument, grid, operator, accuracy=accuracy)
-        return Likelihood(term, chosen, known_components(instrument))
+        bounded = Ceiling.of(term) if instrument.noise_power is None else term
+        return Likelihood(bounded, chosen, known_components(instrument))
 
 
 class BlurredImage(Measurements):

@@ -22,6 +22,7 @@ from radjax.solvers.loop import begin, run
 FITTED, FLAT, OUT_OF_REACH, UNFINISHED = "fitted", "flat", "out of reach", "unfinished"
 
 _LONGEST_STRIDE = np.log(8)  # in ln T
+_COLDEST = 1e-20  # relative to the first temperature
 _STEPS_PER_TEMPERATURE = 15
 
 
@@ -88,7 +89,7 @@ class Search:
         self.steps = self.uses = 0
 
     def run(self, inside: Plane, guess: Plane | None) -> tuple[Trial, str]:
-        """The map and its status, on the pixels where `inside` is one, from a guess or from flat."""
+        """The map on the pixels where `inside` is one, and its status, from a guess or none."""
         flat = self._scaled(inside)
         checks.require(np.isfinite(flat.chi_squared), "χ² is not finite for any flat map")
         if flat.chi_squared <= self.target:
@@ -137,7 +138,8 @@ class Search:
                 slope = max(fall, slope / 10) if fall > 0 else slope
                 if miss > 0 and stride < -1:
                     closeness = min(closeness, max(fall, 0))
-                    if fall < self.scatter and trial.least_chi_squared > self.target:
+                    frozen = temperature < _COLDEST * path[0].temperature
+                    if fall < self.scatter and (frozen or trial.least_chi_squared > self.target):
                         trial = self._closest([*path, trial])
                         if trial.chi_squared > self.target:
                             return trial, OUT_OF_REACH
