@@ -109,12 +109,6 @@ def make(
 def _fit(arguments: Namespace, observation: rj.Observation, grid: rj.Grid) -> rj.Fit:
     solver = SOLVERS[arguments.method]()
     chosen = options.penalty_and_weight(arguments)
-    if arguments.penalty is None and isinstance(solver, rj.SmoothedEM) and arguments.weight is None:
-        chosen["penalty"] = None  # These smooth in place of a penalty.
-    elif arguments.penalty is None and (
-        arguments.method != "scoring" or isinstance(arguments.weight, float)
-    ):
-        chosen["penalty"] = rj.Good()
     if arguments.sieve:
         beam = rj.fit_beam(rj.point_spread(observation, grid), grid)
         chosen["sieve"] = _SIEVES[arguments.sieve](beam, grid)

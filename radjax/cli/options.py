@@ -82,13 +82,16 @@ def add_grid(parser: ArgumentParser) -> None:
 
 
 def observation_and_grid(arguments: Namespace) -> tuple[rj.Observation, rj.Grid]:
-    """For `add_input` with `add_grid`. The data are averaged no more than that grid allows."""
+    """For `add_input` with `add_grid`. The data are averaged as far as that grid allows."""
     read = partial(rj.read_observation, arguments.file, **reading_options(arguments))
     size, pixel_size = arguments.size, arguments.pixel_size
     observation = read(width=size and pixel_size and size * pixel_size)
     grid = rj.default_grid(observation, size, pixel_size)
     width = max(grid.shape) * grid.pixel_size
-    if width > 1.001 * (observation.provenance.unsmeared_width or width):
+    about = observation.provenance
+    smeared = width > (about.unsmeared_width or width)
+    spare = observation.instrument.looks > 1 and width < 0.5 * (about.unsmeared_width or 2)
+    if not (size and pixel_size) and (smeared or (spare and about.shape is None)):
         observation = read(width=width)
     return observation, grid
 

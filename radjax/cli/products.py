@@ -39,7 +39,7 @@ def write(
     tables = dict(_tables(result, grid.pointing or about.pointing, about)) if is_fit else {}
     lines = [words.data_line(observation), words.grid_line(grid)]
     lines += _summary(result, maps, grid, settings["method"], about.unit, truth)
-    lines += [("Note", note) for note in dict.fromkeys([*about.notes, *result.notes])]
+    notes = list(dict.fromkeys([*about.notes, *result.notes]))
     page = rj.plot.summary(
         maps,
         grid,
@@ -48,6 +48,7 @@ def write(
         truth=truth,
         title=words.title(settings["input"], about),
         lines=[f"{label}: {text}" for label, text in lines],
+        notes=notes,
     )
     header = settings | result.settings | {"converged": result.converged, "steps": result.steps}
     endings = [*images, *tables, ".png"]
@@ -61,7 +62,8 @@ def write(
         page.savefig(draft[".png"], pil_kwargs={"compress_level": 1})
     stale = [str(path) for ending, path in paths.items() if ending not in endings and path.exists()]
     if stale:
-        lines.append(("Note", f"Not from this run, and left as they were: {', '.join(stale)}."))
+        notes.append(f"Not from this run, and left as they were: {', '.join(stale)}.")
+    lines += [("Note", note) for note in notes]
     return [*lines, ("Wrote", ", ".join(str(paths[ending]) for ending in endings))]
 
 
@@ -98,7 +100,8 @@ def _summary(
     if isinstance(result, rj.Fit):
         yield "Penalty", f"{result.settings.get('penalty', 'none')}, weight {result.weight:.4g}"
         yield "Goodness of fit", f"χ² per degree of freedom {result.misfit:.4g}"
-        yield "Flux", "{:.5g} ± {:.2g} ".format(*result.flux()) + unit
+        flux, error = result.flux()
+        yield "Flux", f"{flux:.5g} ± {float(f'{error:.2g}'):.5g} {unit}"
         yield "Point sources", str(len(result.points))
     else:
         yield "Goodness of fit", f"χ² {result.chi_squared:.5g} for {result.data_count:,} data"

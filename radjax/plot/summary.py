@@ -30,14 +30,19 @@ def summary(
     truth: Plane | None = None,
     title: str = "",
     lines: Sequence[str] = (),
+    notes: Sequence[str] = (),
 ) -> Figure:
-    """The model, the restored and dirty maps, the residual and its histogram, and `lines` of text.
+    """The model, the restored and dirty maps, the residual and its histogram.
 
+    `lines` and `notes` are two columns of text below them.
     Bright peaks are compressed by an asinh scale, so that faint emission shows beside them.
     """
     about = provenance or Provenance()
-    text = [row for line in lines for row in textwrap.wrap(line, 175, subsequent_indent="    ")]
-    bottom = _LINE * len(text) + 0.95
+    texts = [
+        [row for line in column for row in textwrap.wrap(line, width, subsequent_indent="    ")]
+        for column, width in ((lines, 62), (notes, 115))
+    ]
+    bottom = _LINE * max(map(len, texts)) + 0.95
     height = bottom + _SMALL + _LARGE + 2.35
     figure = Figure(figsize=(_WIDTH, height), dpi=100)
 
@@ -77,7 +82,7 @@ def summary(
             _trim(axes, scaled)
             bar = place(_MARGIN + column * pitch, low - 0.19, side, 0.11)
             figure.colorbar(
-                drawn, bar, orientation="horizontal", ticks=_ticks(drawn.norm), format="%.2g"
+                drawn, bar, orientation="horizontal", ticks=_ticks(drawn.norm), format="%.4g"
             )
             bar.minorticks_off()
             bar.tick_params(labelsize=9)
@@ -85,8 +90,9 @@ def summary(
                 _decorate(axes, maps.beam, grid, grid.pointing or about.pointing, about)
     _histogram(place(_WIDTH - _SMALL - 0.15, bottom, _SMALL - 0.15, _SMALL), residual, noise)
     figure.text(_MARGIN / _WIDTH, 1 - 0.45 / height, literal(title), size=15)
-    corner = (_MARGIN / _WIDTH, (bottom - 0.7) / height)
-    figure.text(*corner, literal("\n".join(text)), size=10, va="top", linespacing=1.4)
+    for left, text in zip((_MARGIN, 5.6), texts, strict=True):
+        corner = (left / _WIDTH, (bottom - 0.7) / height)
+        figure.text(*corner, literal("\n".join(text)), size=10, va="top", linespacing=1.4)
     return figure
 
 
@@ -140,6 +146,6 @@ def _histogram(axes: Axes, residual: np.ndarray, noise: float) -> None:
     axes.set(xlim=(-reach, reach), ylim=(-0.3, np.log10(counts.max()) + 0.4))
     axes.set_yticks(decades, [f"{10**n:,}" for n in decades])
     axes.set_title("Residual pixels against a Gaussian", size=11, y=1)
-    axes.set_xlabel(f"residual / σ, with σ = {noise:.2g}", size=9)
+    axes.set_xlabel(f"residual / σ, with σ = {noise:.3g}", size=9)
     axes.xaxis.set_major_locator(ticker.MaxNLocator(5))
     axes.tick_params(labelsize=9)
