@@ -110,7 +110,7 @@ def _summary(
     rms, peak = np.sqrt(np.mean(residual**2)), abs(residual).max()
     yield (
         "Residual",
-        f"rms {rms:.3g}, peak {peak:.3g}; the image's peak is {maps.restored.max():.4g}",
+        f"rms {rms:.3g}, peak {peak:.3g}; image peak {maps.restored.max():.3g}",
     )
     if truth is not None:
         error = np.sum((np.asarray(result.image) - truth) ** 2) / np.sum(truth**2)

@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 from radjax.errors import InputError
 from radjax.model import Observation
 from radjax.plot.panels import literal, page
+from radjax.plot.uv import uv_panel
 
 _MOST_POINTS = 100_000
-_PREFIXES = ("", "k", "M", "G")
 
 
 def coverage(observation: Observation, title: str = "") -> Figure:
@@ -25,19 +25,14 @@ def coverage(observation: Observation, title: str = "") -> Figure:
         entries = np.random.default_rng(0).choice(entries, _MOST_POINTS, replace=False)
     look, i, j = entries.T
     uv = (positions[look, i] - positions[look, j])[:, :2]
-    power = int(np.clip(np.log10(abs(uv).max(initial=1)) // 3, 0, 3))
-    (u, v), unit = uv.T / 1000**power, f"{_PREFIXES[power]}λ"
 
     figure, ((plane, amplitudes, pairs),) = page(1, 3, (4.9, 4.5))
-    dots = {"marker": ".", "ls": "", "mew": 0, "color": "#1f4e8c"}
-    dots["ms"] = float(np.clip(250 / np.sqrt(len(u) + 1), 1.2, 6))
-    plane.plot(np.append(u, -u), np.append(v, -v), **dots)
-    plane.set(title="uv coverage", xlabel=f"u ({unit})", ylabel=f"v ({unit})")
-    plane.set_aspect("equal", adjustable="datalim")
-    plane.invert_xaxis()
-    amplitudes.plot(np.hypot(u, v), abs(data[look, i, j]), **dots)
+    uv_panel(plane, uv)
+    amplitudes.plot(np.hypot(*uv.T), abs(data[look, i, j]))
+    (dots,), (same,) = amplitudes.lines, plane.lines
+    dots.set(ls="", marker=".", mew=0, ms=same.get_markersize(), color=same.get_color())
     label = literal(observation.provenance.unit or "as in the file")
-    amplitudes.set(title="Amplitudes", xlabel=f"baseline ({unit})", ylabel=f"amplitude ({label})")
+    amplitudes.set(title="Amplitudes", xlabel="baseline (λ)", ylabel=f"amplitude ({label})")
     amplitudes.set(xlim=(0, None), ylim=(0, None))
     shown = pairs.imshow(100 * measured.mean(axis=0), cmap="Blues", vmin=0, vmax=100)
     pairs.set(title="Measured entries", xlabel="antenna", ylabel="antenna")

@@ -63,10 +63,9 @@ def summary(
         ("Restored image", maps.restored, _stretch(maps.restored[inside], noise), beam, None),
     ]
     large = [*large, dirty] if truth is None else [("True sky", truth, model, pixel, None), *large]
-    small: list[Any] = [
-        spread if truth is None else dirty,
-        ("Residual", maps.residual, "signed", beam, None),
-    ]
+    small: list[Any] = [spread if truth is None else dirty]
+    reach = min(abs(residual).max(), abs(np.median(residual)) + 6 * noise) or 1.0
+    small.append(("Residual", maps.residual, colors.Normalize(-reach, reach), beam, "RdBu_r"))
     if uncertainty is not None:
         errors = _stretch(np.nan_to_num(np.asarray(uncertainty)[inside], posinf=0), 0)
         small.insert(1, ("Uncertainty (1σ)", uncertainty, errors, pixel, "viridis"))
@@ -98,9 +97,9 @@ def summary(
 
 def _stretch(values: np.ndarray, noise: float, signed: bool = False) -> colors.Normalize:
     """Linear up to the bulk of the emission. A few pixels far above the rest saturate."""
-    least, bulk, bright, peak = np.percentile(values, [0.5, 90, 99.7, 100])
+    least, bulk, bright, peak = np.percentile(values, [0.5, 90, 99, 100])
     knee = max(5 * noise, bulk, 1e-4 * peak) or 1.0
-    top = max(min(peak, max(4 * bright, 10 * knee)), 2 * noise)
+    top = max(min(peak, max(2 * bright, 3 * knee, min(100 * knee, peak / 30))), 2 * noise)
     low = least if signed or least > 0.2 * bulk else 0.0
     return colors.AsinhNorm(knee, low, top if top > low else low + knee)
 
