@@ -1,12 +1,12 @@
 """Check the bounds and the layout design against references, Monte Carlo imaging and the clock."""
 
+import resource
 import time
 from collections.abc import Iterator
 from typing import Any
 
 import jax
 import numpy as np
-import psutil
 
 import radjax as rj
 from experiments import common
@@ -115,13 +115,16 @@ def large(small: bool) -> Iterator[Row]:
         grid,
         max_radius=radius,
         min_spacing=radius / 100,
-        criterion=rj.LaplaceVariance(rj.Good(), 0.1),
+        criterion=(criterion := rj.LaplaceVariance(rj.Good(), 0.1)),
         starts=1,
         steps=steps,
     )
     yield f"{antennas} antennas, {size}² pixels: seconds", time.perf_counter() - started
     yield "Laplace variance", f"{found.start_value:.0f} for a spiral, {found.value:.0f} designed"
-    yield "memory in use, GB", psutil.Process().memory_info().rss / 1e9
+    for name in () if small else ("ring", "random"):
+        other = instrument_of(rj.LAYOUTS[name](radius, antennas))
+        yield f"Laplace variance, {name}", f"{criterion(sky, other, grid):.0f}"
+    yield "peak memory (on Linux), GB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
 def region(small: bool) -> Iterator[Row]:

@@ -23,7 +23,7 @@ def instrument_of(layout: Any, noise_power: float) -> rj.Instrument:
 
 def main() -> None:
     options = common.options(__doc__)
-    size, antennas, effort = (4, 9, {"starts": 1, "steps": 5}) if options.small else (16, 27, {})
+    size, antennas, steps = (4, 9, 3) if options.small else (16, 27, 180)
     grid, radius = rj.Grid(size, FIELD / size, "square"), 0.75 * size / np.sqrt(3) / FIELD
     skies = {name: rj.phantom(name, size) for name in SKIES}
     observe = {
@@ -41,11 +41,9 @@ def main() -> None:
     }
     randoms = [rj.random_layout(radius, antennas, seed) for seed in range(50)]
     layouts["best of 50 random"] = min(randoms, key=lambda layout: bound(layout, "weak").sum())
-    limits: Any = {"max_radius": radius, "min_spacing": radius / 50}
+    limits: Any = {"max_radius": radius, "min_spacing": radius / 50, "starts": 2, "steps": steps}
     for regime in list(REGIMES)[: 1 if options.small else None]:
-        found = rj.optimize_layout(
-            layouts["y"], observe[regime], skies["spiral"], grid, **limits, **effort
-        )
+        found = rj.optimize_layout(layouts["y"], observe[regime], skies["spiral"], grid, **limits)
         layouts[f"designed, {regime}"] = found.positions
 
     cases = [("weak", "spiral"), ("weak", "stars"), *(("strong", sky) for sky in SKIES)]

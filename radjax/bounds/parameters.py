@@ -10,7 +10,7 @@ from jaxtyping import Array, ArrayLike, Complex, Float, PyTree
 
 from radjax import checks, hermitian
 from radjax.bounds.inversion import existing, invert
-from radjax.bounds.receiver import expected_term, gram
+from radjax.bounds.receiver import gram
 from radjax.errors import InputError
 from radjax.likelihoods.quantized import equivalent_covariance
 
@@ -49,8 +49,8 @@ def parameter_information(
     @jax.jit
     def differentiate(x: Array, counts: Array) -> tuple[Array, Array]:
         value, push = jax.linearize(packed, x)
-        expansion = expected_term(value, counts).expand(value)
-        return gram(expansion, jax.vmap(push)(jnp.eye(len(x)))), jnp.isfinite(expansion.value)
+        definite = jnp.isfinite(hermitian.invert(value)[1]).all()
+        return gram(value, counts, jax.vmap(push)(jnp.eye(len(x)))), definite
 
     information, definite = differentiate(flat, counts)
     checks.require(definite, "the model covariance is not positive definite: has it any noise?")

@@ -20,6 +20,7 @@ from radjax.model import Instrument
 
 NUISANCES = ("noise", "common-noise", "gains")
 Names = str | Iterable[str]
+Slopes = Float[Array, "parameters looks antennas antennas"]
 
 
 def chosen(names: Names, choices: Iterable[str], what: str = "unknown") -> tuple[str, ...]:
@@ -85,16 +86,14 @@ class Receiver(Component):
         model, push = jax.linearize(self.apply, covariance, self.start())
         return expected_term(model, self.snapshots).expand(model), push
 
-    def fisher(
-        self, covariance: Packed, slopes: Float[Array, "parameters looks antennas antennas"]
-    ) -> Float[Array, "all all"]:
+    def fisher(self, covariance: Packed, slopes: Slopes) -> Float[Array, "all all"]:
         """About parameters, from the slopes of the sky's covariance, and then the nuisances."""
-        expansion, push = self.linearize(covariance)
+        model, push = jax.linearize(self.apply, covariance, self.start())
         columns = jax.vmap(push, (0, None))(slopes, self.start())
         if self.unknown:
             more = jax.vmap(push, (None, 0))(0 * covariance, jnp.eye(len(self.start())))
             columns = jnp.concatenate([columns, more])
-        return gram(expansion, columns)
+        return gram(model, self.snapshots, columns)
 
 
 def expected_term(model: Packed, snapshots: Float[Array, " looks"]) -> Wishart:
@@ -102,12 +101,36 @@ def expected_term(model: Packed, snapshots: Float[Array, " looks"]) -> Wishart:
     return Wishart(model, jnp.ones(model.shape, bool), snapshots)
 
 
+@jax.custom_jvp
 def gram(
-    expansion: Expansion, slopes: Float[Array, "parameters looks antennas antennas"]
+    model: Packed, snapshots: Float[Array, " looks"], slopes: Slopes
 ) -> Float[Array, "parameters parameters"]:
     """Slepian and Bangs' formula, F_ij = N Σ_looks tr(R⁻¹ ∂_i R R⁻¹ ∂_j R)."""
-    weighted = jax.vmap(expansion.metric)(slopes)
-    product = slopes.reshape(len(slopes), -1) @ weighted.reshape(len(slopes), -1).T
+    return _pairs(expected_term(model, snapshots).expand(model), slopes, slopes)
+
+
+@gram.defjvp
+def _gram_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
+    """Symmetry halves the work: a change dR acts as if one slope changed by −dR R⁻¹ ∂R."""
+    (model, snapshots, slopes), (d_model, d_snapshots, d_slopes) = primals, tangents
+    expansion = expected_term(model, snapshots).expand(model)
+    relative = hermitian.from_diagonal(
+        (d_snapshots / snapshots)[:, None] * jnp.ones(model.shape[-1])
+    )
+    factor = hermitian.unpack(d_model) @ lax.complex(*expansion.inverse) - relative / 2
+
+    def hermitian_part(slope: Packed) -> Packed:
+        """Of factor · slope."""
+        real, imaginary, turned = factor.real, factor.imag, slope.mT
+        return (real @ slope + imaginary @ turned - (imaginary @ slope - real @ turned).mT) / 2
+
+    change = d_slopes - jax.vmap(hermitian_part)(slopes)
+    return _pairs(expansion, slopes, slopes), 2 * _pairs(expansion, change, slopes)
+
+
+def _pairs(expansion: Expansion, left: Slopes, right: Slopes) -> Array:
+    weighted = jax.vmap(expansion.metric)(right)
+    product = left.reshape(len(left), -1) @ weighted.reshape(len(right), -1).T
     return (product + product.T) / 2
 
 

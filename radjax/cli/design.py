@@ -27,8 +27,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         default="a",
         help="the bounds' sum (the default), their determinant or the largest",
     )
-    search.add_argument("--starts", type=count, default=4, metavar="N", help="default: 4")
-    search.add_argument("--steps", type=count, default=200, metavar="N", help="from each (200)")
+    search.add_argument("--starts", type=count, default=6, metavar="N", help="default: 6")
+    search.add_argument("--steps", type=count, default=250, metavar="N", help="from each (250)")
     search.add_argument("--seed", type=quantities.seed, default=0, help="default: 0")
     job = search.add_mutually_exclusive_group()
     job.add_argument("--add", action="store_true", help="keep the layout and add one antenna")

@@ -20,7 +20,9 @@ from radjax.model.tracks import checked_layout
 Callback = Callable[[int, int, float], Any]
 
 # The first steps, as shares of the radius. Long ones shake a layout out of shallow minima.
-_ROAMING, _POLISHING = 0.25, 0.02
+_ROAMING, _POLISHING = 0.3, 0.02
+# Steps halve over most of a run, while antennas still change places, and then fall to nothing.
+_SCHEDULE = (0, 0.75, 1), (1, 0.5, 0)
 _MOMENTUM, _MEMORY = 0.9, 0.95
 
 
@@ -46,8 +48,8 @@ def optimize_layout(
     criterion: Any = "A",
     fixed: ArrayLike | None = None,
     forbidden: Sequence[Disc | Polygon] = (),
-    starts: int = 4,
-    steps: int = 200,
+    starts: int = 6,
+    steps: int = 250,
     callback: Callback | None = None,
 ) -> Design:
     """The best layout found from `start` and `starts` − 1 random ones. Pixels count as squares.
@@ -151,7 +153,7 @@ def _descend(
         mean = _MOMENTUM * mean + (1 - _MOMENTUM) * along
         power = _MEMORY * power + (1 - _MEMORY) * abs(along) ** 2
         size = np.sqrt(power / (1 - _MEMORY**step)) * (1 - _MOMENTUM**step)
-        length = stride * radius * (1 - (step - 1) / steps)
+        length = stride * radius * np.interp((step - 1) / steps, *_SCHEDULE)
         trial = constraints.move(points, points - length * mean / np.where(size > 0, size, 1))
         new_value, new_gradient = judge.slope(trial, key, step)
         if new_value < np.inf:

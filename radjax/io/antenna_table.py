@@ -12,6 +12,9 @@ from radjax.errors import InputError
 # In order of preference, where two split a table equally well. A space stands for any blanks.
 _SEPARATORS = ";|\t, "
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([ed][+-]?\d+)?", re.IGNORECASE)
+# Not one of a spreadsheet's errors, such as #DIV/0! and #N/A.
+_COMMENT = re.compile(r'[ \t"]*(#(?!N/A|[A-Z/0]+[!?])|//|%|!)')
+_TWO_NUMBERS = re.compile(r"[+-]?[\d.,]+[;|\s]+[+-]?[\d.,]+([;|\s].*)?")
 _SETTING = re.compile(r"[#\s\"]*(observatory|coordsys|cofa)\s*[=:](.*)", re.IGNORECASE)
 _HEADINGS = {
     "x": ("x", "e", "east", "easting"),
@@ -60,6 +63,8 @@ def parse_table(text: str) -> AntennaTable:
     first = next((i for i, row in enumerate(rows) if _is_data(row)), None)
     if first is None:
         raise InputError("it has no row of antenna coordinates, such as '12.5 -40.0 0.0'")
+    while first and _is_damaged(rows[first - 1], rows[first]):
+        first -= 1
     heading, columns = _columns(rows[:first], rows[first:], casa="coordsys" in settings)
     data = [row for row in rows[first:] if not row.comment and row.cells != heading]
     while not any(re.search(r"^[+-]?[\d.]+\S*$", cell) for cell in data[-1].cells):
@@ -71,7 +76,7 @@ def parse_table(text: str) -> AntennaTable:
 
 
 def _split(number: int, line: str, separator: str) -> Row:
-    comment = line.lstrip(' \t"').startswith(("#", "//", "%", "!"))
+    comment = bool(_COMMENT.match(line))
     line = line.lstrip(" \t#/%!") if comment else re.split(r"\s#\s", line)[0]
     if separator == " ":
         line = " ".join(re.sub(r"\s+([(\[]\w+[)\]])", r"\1", line).split())
@@ -93,11 +98,19 @@ def _is_data(row: Row) -> bool:
     return not row.comment and len(row.numeric) >= 2
 
 
+def _is_damaged(row: Row, below: Row) -> bool:
+    """An antenna with a bad value must not pass for a title."""
+    return (
+        not row.comment
+        and len(row.cells) == len(below.cells)
+        and bool(set(row.numeric) & set(below.numeric))
+    )
+
+
 def _numbers(rows: list[Row]) -> tuple[int, int]:
     """How well a separator splits the table: into many rows of numbers, with few broken cells."""
     data = [row for row in rows if _is_data(row)]
-    broken = re.compile(r"\d[;|\t]|[;|\t][+-]?\d|^[+-]?[\d.]+ +[+-]?[\d.]+|\d\.\d*,")
-    return len(data), -sum(bool(broken.search(cell)) for row in data for cell in row.cells)
+    return len(data), -sum(bool(_TWO_NUMBERS.fullmatch(c)) for row in data for c in row.cells)
 
 
 def _columns(above: list[Row], rows: list[Row], casa: bool) -> tuple[list[str], dict[str, Column]]:
@@ -115,7 +128,10 @@ def _columns(above: list[Row], rows: list[Row], casa: bool) -> tuple[list[str], 
                 "Earth-centred X, Y and Z, in metres"
             )
     data = [row for row in rows if _is_data(row)]
-    numeric = max(data, key=lambda row: len(row.numeric)).numeric
+    fullest = max(data, key=lambda row: len(row.numeric))
+    # A number in a form that is not read must not pass for a name.
+    odd = [i for i, cell in enumerate(fullest.cells) if re.fullmatch(r"\W*\d[\W\d]*", cell)]
+    numeric = sorted({*fullest.numeric, *odd})
     counter = [row.cells[numeric[0]] for row in data if len(row.cells) > numeric[0]]
     counts = any(counter == [str(i + start) for i in range(len(data))] for start in (0, 1))
     if counts and len(numeric) > 2 and len(data) > 2 and not casa:
@@ -150,6 +166,11 @@ def _fits(columns: dict[str, Column], row: Row) -> bool:
 
 def _check_rows(data: list[Row]) -> None:
     for row in data:
+        if mixed := next(filter(_TWO_NUMBERS.fullmatch, row.cells), None):
+            raise InputError(
+                f"line {row.line}: {mixed!r} is not a plain number; use one separator between "
+                "columns, and write numbers as in 1234.5"
+            )
         if any(
             cell.lower().rstrip(":") in ("total", "sum", "mean", "average") for cell in row.cells
         ):

@@ -93,7 +93,9 @@ def test_bounds_transform_in_sky_positions_and_noise(scene):
     square = rj.Grid(6, grid.pixel_size, "square")
 
     def total(x):
-        moved = rj.Instrument(instrument.positions * x[0], 2000, instrument.noise_power * x[1])
+        moved = rj.Instrument(
+            instrument.positions * x[0], 2000 * x[2], instrument.noise_power * x[1]
+        )
         return rj.cramer_rao_bound(sky ** x[2], moved, square).sum()
 
     def derivatives(x):
