@@ -16,10 +16,12 @@ def main() -> None:
     if arguments.small:
         solvers["ascent in √s"] = rj.StepSearch(optax.sgd(1.0), "sqrt")
     else:
-        solvers |= {"SAGE": rj.SAGE(), "multiplicative": rj.Multiplicative()}
-        for inner in ("EM", "multiplicative"):
-            solvers[f"SQUAREM of {inner}"] = rj.SQUAREM(solvers[inner])
-            solvers[f"Anderson of {inner}"] = rj.Anderson(solvers[inner])
+        solvers |= {
+            "Anderson of EM": rj.Anderson(rj.EM()),
+            "multiplicative": rj.Multiplicative(),
+            "SQUAREM of multiplicative": rj.SQUAREM(rj.Multiplicative()),
+            "Anderson of multiplicative": rj.Anderson(rj.Multiplicative()),
+        }
         for space, symbol in SPACES.items():
             solvers[f"ascent in {symbol}"] = rj.StepSearch(optax.sgd(1.0), space)
             solvers[f"Adam in {symbol}"] = rj.StepSearch(optax.adam(1.0), space)

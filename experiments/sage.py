@@ -20,9 +20,8 @@ def main() -> None:
         rj.Good(),
         0.002 * SAMPLES,
         truth=sky,
-        keep=[steps // 5],
         max_steps=steps,
-        max_seconds=5,
+        max_seconds=2,
     )
     em, rows = result["EM"], []
     for name, run in result.items():

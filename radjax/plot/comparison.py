@@ -23,7 +23,7 @@ def comparison(result: Comparison) -> Figure:
         literal(f"{name} (compiled in {run.compile_seconds:.1f} s)") for name, run in result.items()
     ]
     figure.legend(
-        list(axes[0, 0].lines), labels, loc="outside lower center", ncols=4, frameon=False
+        list(axes[0, 0].lines), labels, loc="outside lower center", ncols=3, frameon=False
     )
     for top, bottom, label in zip(*axes, ("steps", "operator uses", "seconds"), strict=True):
         top.axhline(10 * floor, color="grey", linewidth=0.7)

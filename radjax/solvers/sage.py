@@ -7,37 +7,39 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Float
+from jaxtyping import Array, Complex, Float
 
 from radjax import checks, hermitian
-from radjax.hermitian import Packed
 from radjax.likelihoods.components import UnknownNoise
 from radjax.likelihoods.likelihood import Unknowns
 from radjax.linear import Scalar, select
+from radjax.operators.base import Image
 from radjax.solvers.base import Step
 from radjax.solvers.fixed_point import FixedPoint, noise_update, ranked, rose, wishart
 from radjax.solvers.multiplicative import FAINTEST
 from radjax.solvers.problem import Point, Problem
 from radjax.solvers.surrogate import MStep, Surrogate, maximize
 
-_SQUARINGS = 7
+Matrices = Complex[Array, "looks antennas antennas"]
+
+_SQUARINGS = 5
 _NEWTON_STEPS = 8
 
 
 class _Memory(NamedTuple):
-    shares: Float[Array, " groups"]  # β for each group, at the noise power below
+    shares: Float[Array, " groups"]  # the most that each group's pixels can take of `noise` alone
     noise: Float[Array, "looks antennas"]
     rank: Scalar
     owed: Array  # operator uses that `init` spent
 
 
 class SAGE(FixedPoint):
-    """One step updates `stride`² interleaved groups of pixels in turn, each for one operator use.
+    """One step updates `stride`² interleaved groups of pixels in turn. It is monotone.
 
-    A group's hidden data are its pixels' signals, each with a share β of the receiver noise,
-    where β Σ_group a aᴴ ⪯ noise. So s + β takes the EM update, which is ((s + β) / s)² times as
-    long as EM's. β grows with the number of groups. No two pixels of a group are neighbours, so
-    (23) and (26) split into one equation for each pixel. It is monotone.
+    A group's hidden data are its pixels' signals, each with a share β of all that is held fixed:
+    the noise and the other groups' signals. Any β with Σ_group (s + β) a aᴴ ⪯ R will do. Then
+    s + β takes the EM update, which is ((s + β) / s)² times as long as EM's. No two pixels of a
+    group are neighbours, so (23) and (26) split into one equation for each pixel.
     """
 
     stride: int = eqx.field(static=True, default=3)
@@ -47,23 +49,13 @@ class SAGE(FixedPoint):
         checks.whole_number(self.stride, "stride", 2)
 
     def init(self, problem: Problem, point: Point) -> _Memory:
-        likelihood, extras = problem.likelihood, point.unknowns.extras
         noise, groups = _noise(problem, point), self._groups(problem)
-        scale = lax.rsqrt(noise)
-
-        def share(group: Array) -> Scalar:
-            covariance = problem.operator.forward(1.0 * (groups == group))
-            signal = jax.jvp(
-                lambda x: likelihood.assemble(x, extras), (covariance,), (covariance,)
-            )[1]
-            white = signal * scale[:, :, None] * scale[:, None, :] * wishart(problem).measured
-            largest = _largest_eigenvalue(white).max()
-            return jnp.where(largest > 0, 1 / largest, 0)
-
+        inverse = hermitian.from_diagonal(1 / noise) * wishart(problem).measured
         count = int(groups.max()) + 1
-        return _Memory(
-            lax.map(share, jnp.arange(count)), noise, jnp.ones(()), jnp.array(count // 2)
+        shares = lax.map(
+            lambda group: _room(problem, point, inverse, 1.0 * (groups == group)), jnp.arange(count)
         )
+        return _Memory(shares, noise, jnp.ones(()), jnp.full((), count // 2, int))
 
     def step(self, problem: Problem, point: Point, memory: _Memory, tolerance: Scalar) -> Step:
         groups, count = self._groups(problem), len(memory.shares)
@@ -73,13 +65,18 @@ class SAGE(FixedPoint):
 
         def turn(group: Array, carry: tuple[Point, Scalar]) -> tuple[Point, Scalar]:
             point, rank = carry
-            (sky, extras), share = point.unknowns, shares[jnp.minimum(group, count - 1)]
-            samples, total = rank * wishart(problem).snapshots.sum(), sky + share
+            sky, extras = point.unknowns
             free = (groups == group) & (sky > 0)
+            # With its part of the noise, a group is a likeness of the whole of R, and fits into it
+            # at least once. The hidden power s + β is as many times that as will fit.
+            total = sky + shares[jnp.minimum(group, count - 1)] / count
+            inverse = lax.complex(*point.expansion.inverse)  # type: ignore[attr-defined]
+            total *= jnp.maximum(_room(problem, point, inverse, free * total), 1)
+            samples = rank * wishart(problem).snapshots.sum()
             factor = jnp.where(free, 1 + total * point.score.sky / samples, 1)
             hidden = total * jnp.maximum(factor, jnp.finfo(sky.dtype).eps)
             step = MStep(
-                Surrogate(1.0, hidden, shift=share),
+                Surrogate(1.0, hidden, shift=total - sky),
                 problem.penalty,
                 problem.weight / samples,
                 problem.operator.mask,
@@ -94,7 +91,9 @@ class SAGE(FixedPoint):
             return ranked(problem, point, after, held, rank)[:2]
 
         point, rank = lax.fori_loop(0, turns, turn, (point, memory.rank))
-        return Step(point, memory._replace(rank=rank, owed=0 * memory.owed), turns + memory.owed)
+        # Each turn also spends an 𝒜 on its room, which is half a use.
+        uses = turns + (turns + 1) // 2 + memory.owed
+        return Step(point, memory._replace(rank=rank, owed=0 * memory.owed), uses)
 
     def _groups(self, problem: Problem) -> np.ndarray:
         iy, ix = np.indices(problem.operator.shape) % self.stride
@@ -106,14 +105,19 @@ def _noise(problem: Problem, point: Point) -> Float[Array, "looks antennas"]:
     return hermitian.diagonal(problem.likelihood.assemble(empty, point.unknowns.extras))
 
 
-def _largest_eigenvalue(matrices: Packed) -> Float[Array, " looks"]:
-    """An upper bound within 2% for K up to 100, from the norm of a high power."""
+def _room(problem: Problem, point: Point, inverse: Matrices, sky: Image) -> Scalar:
+    """How many times a sky's signal fits under the covariance with this `inverse`, at all looks.
 
-    def square(carry: tuple[Packed, Array], level: Array) -> tuple[tuple[Packed, Array], None]:
-        power, log_bound = carry
-        norm = jnp.sqrt(jnp.sum(power**2, axis=(1, 2)))
-        unit = hermitian.unpack(power / jnp.where(norm > 0, norm, 1)[:, None, None])
-        return (hermitian.pack(unit @ unit), log_bound + jnp.log(norm) / 2**level), None
-
-    start = matrices, jnp.zeros(len(matrices))
-    return jnp.exp(lax.scan(square, start, jnp.arange(_SQUARINGS + 1))[0][1])
+    That is one over the largest eigenvalue of their product, which the trace of a high power
+    bounds from above with no call to LAPACK.
+    """
+    covariance, extras = problem.operator.forward(sky), point.unknowns.extras
+    _, signal = jax.jvp(lambda x: problem.likelihood.assemble(x, extras), *[(covariance,)] * 2)
+    power, log_bound = inverse @ hermitian.unpack(signal), 0.0
+    for level in range(_SQUARINGS + 1):
+        trace = jnp.maximum(jnp.trace(power, axis1=1, axis2=2).real, 0)
+        log_bound += jnp.log(trace) / 2**level
+        unit = power / jnp.where(trace > 0, trace, 1)[:, None, None]
+        power = unit @ unit
+    largest = jnp.exp(log_bound).max()
+    return jnp.where(largest > 0, 1 / largest, 0)

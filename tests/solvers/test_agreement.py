@@ -69,7 +69,7 @@ def test_the_units_of_the_data_do_not_matter(small, name):
 def test_sage_gains_more_than_em_at_every_step(small):
     em, sage = (fit(*small[1:], ALL[name], max_steps=10).history for name in ("EM", "SAGE"))
     assert np.all(sage.objective > em.objective)
-    assert np.diff(sage.operator_uses).min() == 9
+    assert np.diff(sage.operator_uses).min() == 14
 
 
 def test_unknown_noise_known_gains_a_dead_antenna_and_a_mask(small):
