@@ -22,7 +22,7 @@ _SIEVES: dict[str, Callable[[rj.Beam, rj.Grid], Any]] = {
     "spline": lambda beam, grid: rj.SplineSieve(max(2, round(beam.minor / grid.pixel_size / 2))),
     "beam": lambda beam, grid: rj.BeamSieve(beam, grid),
 }
-_LIKELIHOOD_ONLY = ("penalty", "weight", "sieve", "gains", "max_steps", "tolerance")
+_LIKELIHOOD_ONLY = ("penalty", "weight", "sieve", "gains", "max_steps", "tolerance", "checkpoint")
 _TOLERANCE = 0.05
 
 
@@ -60,6 +60,12 @@ def add_method(parser: ArgumentParser) -> None:
     group.add_argument("--max-steps", type=quantities.count, metavar="N", help="stop after these")
     group.add_argument(
         "--tolerance", type=float, metavar="NATS", help=f"the gap to stop at ({_TOLERANCE})"
+    )
+    group.add_argument(
+        "--checkpoint",
+        type=Path,
+        metavar="FILE",
+        help="save the fit here every minute and at the end, and resume from it if it exists",
     )
     options.add_penalty(parser)
 
@@ -113,8 +119,19 @@ def _fit(arguments: Namespace, observation: rj.Observation, grid: rj.Grid) -> rj
         beam = rj.fit_beam(rj.point_spread(observation, grid), grid)
         chosen["sieve"] = _SIEVES[arguments.sieve](beam, grid)
     tolerance = _TOLERANCE if arguments.tolerance is None else arguments.tolerance
-    with progress_bar(tolerance, arguments.max_steps) as callback:
-        return rj.reconstruct(
+    saved = arguments.checkpoint
+    if saved:
+        rj.require_writable(saved)
+        chosen["resume"] = rj.read_fit(saved) if saved.exists() else None
+    save = rj.Checkpoint(saved) if saved else None
+    with progress_bar(tolerance, arguments.max_steps) as show:
+
+        def callback(progress: rj.Progress) -> None:
+            show(progress)
+            if save:
+                save(progress)
+
+        fit = rj.reconstruct(
             observation,
             grid,
             solver=solver,
@@ -124,3 +141,6 @@ def _fit(arguments: Namespace, observation: rj.Observation, grid: rj.Grid) -> rj
             callback=callback,
             **chosen,
         )
+    if saved:
+        rj.write_fit(saved, fit)
+    return fit

@@ -100,6 +100,7 @@ def _stretch(values: np.ndarray, noise: float, signed: bool = False) -> colors.N
     least, bulk, bright, peak = np.percentile(values, [0.5, 90, 99, 100])
     knee = max(5 * noise, bulk, 1e-4 * peak) or 1.0
     top = max(min(peak, max(2 * bright, 3 * knee, min(100 * knee, peak / 30))), 2 * noise)
+    top = peak if signed else top
     low = least if signed or least > 0.2 * bulk else 0.0
     return colors.AsinhNorm(knee, low, top if top > low else low + knee)
 

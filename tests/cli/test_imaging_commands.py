@@ -39,6 +39,15 @@ def test_simulate_then_image(radjax, tmp_path):
     assert header["BMAJ"] > header["CDELT2"]
 
 
+def test_a_resumed_run_ends_at_the_same_image(radjax):
+    radjax(f"simulate {SCENE} -o a")
+    radjax("image a.npz -o whole")
+    assert "NOT converged" in radjax("image a.npz -o part --checkpoint fit.npz --max-steps 4")
+    assert rj.read_fit("fit.npz").steps == 4
+    radjax("image a.npz -o part --checkpoint fit.npz")
+    assert fits.getdata("part-model.fits") == pytest.approx(fits.getdata("whole-model.fits"))
+
+
 def test_the_demo_scores_itself_and_an_unfinished_fit_says_so(radjax, tmp_path):
     summary = radjax(f"demo {SCENE} --method EM --weight 0.1 --max-steps 3")
     assert "NOT converged after 3 steps" in summary
