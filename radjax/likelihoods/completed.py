@@ -37,8 +37,11 @@ def whole_looks(measured: Mask) -> Bool[Array, " looks"]:
 
 def padding(measured: Mask, snapshots: Float[Array, " looks"]) -> Float[Array, " looks"]:
     """The share by which each look's diagonal must be raised: zero unless N is below about 2K."""
+    broken = ~whole_looks(measured)
+    if checks.is_concrete(broken) and not broken.any():
+        return _PADDING * broken  # Concrete even if N is traced, so that the term stays (4).
     few = checks.numbers(snapshots, "snapshots") < 2 * _row_length(measured)
-    return _PADDING * (few & ~whole_looks(measured))
+    return _PADDING * (few & broken)
 
 
 class CompletedExpansion(Expansion):
