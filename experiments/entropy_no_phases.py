@@ -26,7 +26,7 @@ def aligned(image: np.ndarray, scene: Scene, may_turn: bool) -> np.ndarray:
 def main() -> None:
     arguments = options(__doc__)
     rows, pictures, skies = [], [], []
-    for name in ("lobes",) if arguments.small else ("spiral", "shapes", "lobes"):
+    for name in ("lobes",) if arguments.small else ("spiral", "shapes"):
         scene = observed(rj.phantom(name, 16 if arguments.small else 64), 20_000)
         turns = np.random.default_rng(0).random(scene.observation.covariance.shape[:2])
         gains = np.exp(2j * np.pi * turns)

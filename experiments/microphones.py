@@ -29,7 +29,7 @@ def main() -> None:
     arguments = options(__doc__)
     folder = shared() / "data" / "microphones"
     data, sources = loadmat(folder / "data_sfw.mat"), loadmat(folder / "Xgt.mat")["Xgt"]
-    step, chosen = (0.1, slice(0, None, 4)) if arguments.small else (0.025, slice(None))
+    step, chosen = (0.1, slice(0, None, 4)) if arguments.small else (0.05, slice(None))
     x, y = np.meshgrid(np.arange(*EXTENT[:2], step), np.arange(*EXTENT[2:], step))
     places = np.stack([x.ravel(), y.ravel(), np.full(x.size, RANGE)], axis=-1)
     r = np.linalg.norm(data["Pmic"][chosen, None] - places, axis=-1)

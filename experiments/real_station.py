@@ -47,7 +47,7 @@ def misfits(image: Any, observation: rj.Observation, grid: rj.Grid) -> np.ndarra
 
 
 def main() -> None:
-    arguments = options(__doc__, methods=list(METHODS))
+    arguments = options(__doc__, methods=list(METHODS), folds=list(map(str, range(FOLDS))))
     folder = shared() / "data" / "lofar" / "se607"
     table = next(folder.glob("CalTable*"))
     whole = rj.read_observation(next(folder.glob("*_xst.dat")), subband=307, calibration=table)
@@ -63,7 +63,7 @@ def main() -> None:
     figure, axes = rj.plot.page(-(-len(names) // 3), 3)
     for name, panel in zip(names, axes.flat, strict=False):
         scores = []
-        for fold in range(1 if arguments.small else FOLDS):
+        for fold in map(int, arguments.folds[: 1 if arguments.small else None]):
             kept = np.outer(fold_of != fold, fold_of != fold)
             image = np.asarray(METHODS[name](whole.replace(mask=kept), grid))
             each = misfits(image, whole, grid)
@@ -71,6 +71,7 @@ def main() -> None:
             scores.append([each[part & (lengths > 0)].mean() for part in parts])
         by_fold = " ".join(f"{score[1]:.1f}" for score in scores)
         rows.append([name, *np.mean(scores, axis=0), by_fold])
+        print(f"{name}: {by_fold}", flush=True)
         shown = image.clip(0, np.quantile(image, 0.998))
         rj.plot.sky_panel(panel, shown, grid, name, unit=None)
     header = ["method", "fitted", "held out", f"under {SHORT:g} λ", "longer", "held out, by fold"]

@@ -23,7 +23,7 @@ FITTED, FLAT, OUT_OF_REACH, UNFINISHED = "fitted", "flat", "out of reach", "unfi
 
 _LONGEST_STRIDE = np.log(8)  # in ln T
 _COLDEST = 1e-20  # relative to the first temperature
-_STEPS_PER_TEMPERATURE = 15
+_POLISHES = 4
 
 
 class Trial(NamedTuple):
@@ -131,7 +131,7 @@ class Search:
             trial, solved = self._maximize(last.image, temperature, gap)
             miss = np.log(trial.chi_squared / self.target)
             if abs(miss) < self.aim and solved and gap == self.final_gap:
-                return trial, FITTED
+                return self._polished(trial, slope), FITTED
             closeness = 0.0 if abs(miss) < 4 * self.aim else abs(miss)
             if path and abs(stride := np.log(temperature / last.temperature)) > 6 * self.aim:
                 fall = np.log(trial.chi_squared / last.chi_squared) / stride
@@ -149,6 +149,22 @@ class Search:
             temperature *= np.exp(np.clip(-miss / slope, -_LONGEST_STRIDE, _LONGEST_STRIDE))
         return last, UNFINISHED
 
+    def _polished(self, best: Trial, slope: float) -> Trial:
+        """A few fine steps more, so that the map keeps no trace of the path that led to it."""
+        miss = np.log(best.chi_squared / self.target)
+        for _ in range(_POLISHES):
+            stride = np.clip(-miss / slope, -0.1, 0.1)
+            trial, solved = self._maximize(best.image, best.temperature * np.exp(stride), 1e-7, 8)
+            before, miss = miss, np.log(trial.chi_squared / self.target)
+            if abs(miss) >= self.aim:
+                break
+            best = trial
+            if abs(miss) < 1e-6 or not solved:
+                break
+            if (miss - before) * stride > 0:
+                slope = np.clip((miss - before) / stride, slope / 3, 3 * slope)
+        return best
+
     def _closest(self, path: list[Trial]) -> Trial:
         """The flattest map whose χ² is within a standard deviation of the lowest."""
         enough = (1 + self.scatter) * min(trial.chi_squared for trial in path)
@@ -156,11 +172,16 @@ class Search:
         gap = max(1e-6 * best.chi_squared, self.final_gap)
         return self._maximize(best.image, best.temperature, gap)[0]
 
-    def _maximize(self, image: Plane, temperature: float, gap: float) -> tuple[Trial, bool]:
+    def _maximize(
+        self, image: Plane, temperature: float, gap: float, steps: int = 15
+    ) -> tuple[Trial, bool]:
         problem, state = self._begin(image, temperature)
-        most = min(_STEPS_PER_TEMPERATURE, self.max_steps - self.steps)
+        most = min(steps, self.max_steps - self.steps)
         state, _ = run(problem, self.solver, state, most, gap)
-        self.steps, self.uses = self.steps + max(int(state.steps), 1), self.uses + int(state.uses)
+        self.steps, self.uses = (
+            self.steps + max(int(state.steps), min(most, 1)),
+            self.uses + int(state.uses),
+        )
         trial = self._trial(state)._replace(temperature=temperature)
         return trial, bool(state.converged) or bool(state.stuck)
 

@@ -15,6 +15,15 @@ def scene():
 
 
 @pytest.fixture(scope="session")
+def weak(scene):
+    """The same array on a weak source, where the errors of S are independent."""
+    _, like, grid = scene
+    sky = rj.phantom("spiral", 20)
+    instrument = like.instrument.replace(snapshots=5e7, noise_power=100 * sky.sum())
+    return sky, rj.simulate(sky, instrument, grid, key=jax.random.key(0)), grid
+
+
+@pytest.fixture(scope="session")
 def blurred():
     """(sky, data, blur): an oblong image and a lopsided kernel with one even side."""
     rng = np.random.default_rng(0)

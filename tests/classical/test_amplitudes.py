@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 from scipy.signal import correlate
@@ -11,17 +12,23 @@ def with_phase_errors(observation):
     return observation.replace(covariance=spoilt)
 
 
+@jax.jit
+def log_likelihood(likelihood, sky):
+    return likelihood.term.expand(likelihood.model(likelihood.start(sky))).value
+
+
 def likeness(image, sky):
     return correlate(image, sky).max() / np.linalg.norm(image) / np.linalg.norm(sky)
 
 
 @pytest.mark.parametrize("closure", [False, True])
-def test_chi_squared_ignores_antenna_phases_and_only_closure_sees_a_turn(scene, closure):
-    sky, observation, grid = scene
+def test_chi_squared_ignores_antenna_phases_and_only_closure_sees_a_turn(scene, weak, closure):
+    (sky, _, grid), instrument = scene, weak[1].instrument
+    observation = rj.simulate(sky, instrument, grid, key=jax.random.key(0))
 
     def per_datum(data):
         likelihood = rj.Amplitudes(data, closure).likelihood(grid, None)
-        value = likelihood.term.expand(likelihood.model(likelihood.start(sky))).value
+        value = log_likelihood(likelihood, sky)
         return -2 * float(value) / np.count_nonzero(likelihood.term.measured)
 
     plain = per_datum(observation)

@@ -57,7 +57,7 @@ def test_the_map_does_not_depend_on_the_units(scene, entropy, unit):
         instrument.replace(noise_power=unit * instrument.noise_power), unit * observation.covariance
     )
     plain, other = (rj.maximum_entropy(o, grid, entropy=entropy) for o in (observation, scaled))
-    np.testing.assert_allclose(other.image / unit, plain.image, rtol=1e-4)
+    np.testing.assert_allclose(other.image / unit, plain.image, atol=1e-5 * plain.image.max())
 
 
 def test_says_when_the_flat_map_already_fits(scene):

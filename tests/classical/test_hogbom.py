@@ -64,7 +64,9 @@ def test_neither_units_nor_the_scale_of_the_weights_matter():
     observation = noisy()
     weights = RNG.uniform(0.5, 1, observation.covariance.shape)
     plain = rj.clean(observation.replace(weights=weights), NARROW)
-    scaled = observation.replace(covariance=1e-20 * observation.covariance, weights=7 * weights)
+    scaled = rj.Observation(
+        FLAT.replace(noise_power=None), 1e-20 * observation.covariance, weights=7 * weights
+    )
     np.testing.assert_allclose(1e20 * rj.clean(scaled, NARROW).image, plain.image, atol=1e-9)
 
 
