@@ -7,6 +7,7 @@ from radjax.imaging.reconstruction import reconstruct
 from radjax.imaging.running import Progress
 from radjax.imaging.sources import PointSource
 from radjax.imaging.solution import Solution, solve
+from radjax.imaging.sweeping import Sweep, sweep
 
 __all__ = [
     "Beam",
@@ -15,6 +16,7 @@ __all__ = [
     "PointSource",
     "Progress",
     "Solution",
+    "Sweep",
     "default_grid",
     "dirty_map",
     "fit_beam",
@@ -22,4 +24,5 @@ __all__ = [
     "reconstruct",
     "restore",
     "solve",
+    "sweep",
 ]

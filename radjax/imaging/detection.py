@@ -1,6 +1,6 @@
 """Point sources on trial: candidates are fitted with the sky, and kept if they prove unresolved."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -51,32 +51,42 @@ def admit(points: Points, unknowns: Unknowns, found: Candidates) -> tuple[Points
     return points, Unknowns(checks.on_device(found.rest), (values, *unknowns.extras[1:]))
 
 
-def vet(
-    points: Points, problem: Problem, point: Point, exact: bool
-) -> tuple[Bool[np.ndarray, " slots"], int]:
-    """The slots whose sources fail, and the operator uses spent.
+class Verdict(NamedTuple):
+    passed: Bool[np.ndarray, " slots"]
+    resolved: Bool[np.ndarray, " slots"]
+    uses: int
+
+
+def vet(points: Points, problem: Problem, point: Point, exact: bool) -> Verdict:
+    """Free the sizes, and see where one Newton step takes them.
 
     Unless the model is `exact`, its own errors blur a point a little, and that is allowed for.
     """
     loose = checks.on_device(np.float64(FREE))
     free = eqx.tree_at(lambda p: p.likelihood.components[0].size_precision, problem, loose)
-    step = ask(free, point, tolerance=0.1, gradient=True)
-    variance, uses = variances(points, free, point, SIZE, groups=2, tolerance=0.1)
-    size, error = np.maximum(step.x.extras[0][:, SIZE], 0), np.sqrt(variance)
-    blur = 0.005 if exact else 0.04
-    passed = (size < 3 * np.hypot(error, blur)) & (size + 2 * error < _LARGEST)
-    passed &= np.asarray(point.unknowns.extras[0])[:, FLUX] > 0
-    if DEBUG:
-        for i in np.flatnonzero(occupied(points)):
+    alive = occupied(points) & (np.asarray(point.unknowns.extras[0])[:, FLUX] > 0)
+    uses = 0
+    # The diffuse image can mimic a size, which only a long solve reveals. A short one understates
+    # both the size and its error, so it is enough to reject.
+    for tolerance in (0.1, 0.002):
+        step = ask(free, point, tolerance=tolerance, gradient=True)
+        variance, more = variances(points, free, point, SIZE, 2, max(tolerance, 0.01))
+        uses += int(step.uses) + more
+        size, error = np.maximum(step.x.extras[0][:, SIZE], 0), np.sqrt(variance)
+        resolved = alive & (size > 3 * np.hypot(error, 0.005 if exact else 0.04))
+        passed = alive & ~resolved & (size + 2 * error < _LARGEST)
+        if DEBUG:
             print(
                 "   vet",
-                np.asarray(points.anchor)[i],
-                float(points.scale[i] * point.unknowns.extras[0][i, 0]),
-                size[i],
-                error[i],
-                passed[i],
+                uses,
+                *(
+                    f"{float(points.scale[i] * point.unknowns.extras[0][i, 0]):.4g}:{size[i]:.3f}±{error[i]:.3f}{'+' * passed[i]}"
+                    for i in np.flatnonzero(alive)[:6]
+                ),
             )
-    return occupied(points) & ~passed, uses + int(step.uses)
+        if not passed.any():
+            break
+    return Verdict(passed, resolved, uses)
 
 
 DEBUG = False
@@ -109,9 +119,10 @@ def variances(
 
 
 def dismiss(
-    setting: Setting, points: Points, unknowns: Unknowns, failed: np.ndarray
+    setting: Setting, points: Points, unknowns: Unknowns, passed: np.ndarray
 ) -> tuple[Points, Unknowns]:
-    """With those slots emptied, and their flux back in the diffuse image."""
+    """With all other slots emptied, and their flux back in the diffuse image."""
+    failed = occupied(points) & ~passed
     sky, values = np.array(unknowns.sky), np.array(unknowns.extras[0])
     (l, m), concrete = setting.grid.directions, jax.device_get(points)
     places, fluxes = concrete.directions(values), concrete.fluxes(values)

@@ -34,7 +34,7 @@ def default_grid(
 ) -> Grid:
     """Four pixels to the finest fringe, over the field of view but at most 1024 a side.
 
-    The field is the one that the file states, or else the widest fringe, if the array measures
+    The field is the one that the file states, or else 1.5 times the widest fringe, if the array measures
     enough baselines to fill it. Given a `size`, the field is kept if the pixels then stay fine
     enough. Simulated data keep their own grid.
     """
@@ -48,7 +48,7 @@ def default_grid(
         lengths = _baseline_lengths(observation)
         finest = 1 / lengths.max()
         # More beams than about as many as there are data cannot be told apart.
-        width = min(1 / np.quantile(lengths, 0.002), math.sqrt(len(lengths)) * finest)
+        width = min(1.5 / np.quantile(lengths, 0.002), math.sqrt(len(lengths)) * finest)
         width = min(about.field_of_view or max(width, 16 * finest), _WHOLE_SKY)
         width = min(width, about.unsmeared_width or _WHOLE_SKY)
     if size is None:

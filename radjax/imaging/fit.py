@@ -13,7 +13,7 @@ from radjax.imaging import misfit, sources
 from radjax.imaging.detection import occupied
 from radjax.imaging.field import Outside, emission_outside
 from radjax.imaging.maps import Maps, Plane, restore
-from radjax.imaging.posterior import Posterior, render
+from radjax.imaging.posterior import Posterior, image_of, render
 from radjax.imaging.probes import Reading, misfits, read
 from radjax.imaging.running import Run
 from radjax.imaging.search import FINAL
@@ -46,8 +46,8 @@ class Fit:
     @cached_property
     def image(self) -> Image:
         """All the sky's power, in power per pixel, with each point source in its nearest pixel."""
-        posterior = Posterior(self.run.problem, self.run.state.point, self.grid, self._placed, 1.0)
-        return checks.on_device(np.maximum(posterior.image_of(self.run.state.point.unknowns), 0))
+        image = image_of(self.run.state.point.unknowns, self.run.problem.operator, self._placed)
+        return checks.on_device(np.maximum(image, 0))
 
     @property
     def diffuse(self) -> Image:
@@ -109,27 +109,27 @@ class Fit:
         return float(chi_squared / misfit.freedom(run.setting, self._reading))
 
     def flux(self, region: Bool[ArrayLike, "ny nx"] | None = None) -> tuple[float, float]:
-        """The power in a region, by default the whole field, and its standard deviation."""
+        """The power in a region, by default the whole field, and its standard deviation.
+
+        The value is the image's sum corrected for the penalty's bias, so it can be negative.
+        """
         inside = np.ones(self.grid.shape) if region is None else 1.0 * self.grid.region(region)
-        value = float(np.sum(inside * np.asarray(self.image)))
-        return value, self._posterior.deviation(inside) if self._determined else np.inf
+        correction, deviation = self._loosened.flux_error(inside)
+        return float(np.sum(inside * np.asarray(self.image))) + correction, deviation
 
     def uncertainty(self, draws: int = 12) -> Plane:
         """A standard deviation for each pixel. On grids of over 256 pixels it is pooled from
         posterior `draws`, and good to about 15% with the default number."""
         draws = checks.whole_number(draws, "draws")
-        if not self._determined:
-            return np.full(self.grid.shape, np.inf)
         return self._posterior.uncertainty(draws, self._reading.resolution)
 
     def samples(self, key: PRNGKeyArray, count: int = 1) -> Float[np.ndarray, "count ny nx"]:
-        """Skies drawn from the Laplace approximation to the posterior."""
-        checks.require(self._determined, "posterior samples on a grid this fine need a penalty")
+        """Skies drawn from the Laplace approximation to the posterior, cut off at zero."""
         count = checks.whole_number(count, "count")
         checks.require_memory(
             16 * count * self.image.size, "so many samples", "draw fewer at a time"
         )
-        return self._posterior.samples(key, count)
+        return self._posterior.samples(np.asarray(self.image), key, count)
 
     def maps(self) -> Maps:
         """The restored, residual and dirty maps. Point sources are restored where they lie."""
@@ -141,13 +141,14 @@ class Fit:
                 instrument=observation.instrument.replace(gains=gains)
             )
         whole = run.setting.sieve is None and self.grid.shape == run.problem.operator.shape
-        maps = restore(
-            self.diffuse,
-            observation,
-            self.grid,
-            operator=run.problem.operator if whole else None,
-            residual=self._residual,
-        )
+        options: Any = {
+            "operator": run.problem.operator if whole else None,
+            "residual": self._residual,
+        }
+        natural = maps = restore(self.diffuse, observation, self.grid, **options)
+        if run.tuning.excess is not None:  # Or the short baselines' misfit would swamp the map.
+            weights = run.problem.likelihood.term.precision  # type: ignore[attr-defined]
+            maps = restore(self.diffuse, observation.replace(weights=weights), self.grid, **options)
         restored, (l, m) = maps.restored.copy(), self.grid.directions
         if (placed := self._placed) is not None:
             values = np.asarray(run.state.point.unknowns.extras[0])[placed.slots, 0]
@@ -163,7 +164,13 @@ class Fit:
             if support is None or observation.instrument.positions is None
             else restored * support
         )
-        return replace(maps, model=np.asarray(self.image), restored=restored)
+        return replace(
+            maps,
+            model=np.asarray(self.image),
+            restored=restored,
+            dirty=natural.dirty,
+            psf=natural.psf,
+        )
 
     @cached_property
     def outside(self) -> Outside | None:
@@ -184,7 +191,7 @@ class Fit:
             "penalty": describe(run.tuning.penalty),
             "weight": self.weight,
             "rule": run.plan.rule or "given",
-            "solver": type(run.solver).__name__,
+            "solver": run.solver_name,
             "gains": run.setting.gains or "fixed",
             "inflate": run.tuning.inflation,
         }
@@ -216,8 +223,6 @@ class Fit:
             yield f"The residuals have {self.misfit:.3g} times the expected variance; the {used} for it."
         if tuning.excess is not None:
             yield f"The shortest baselines misfit {tuning.excess[1, 0]:.3g} times as much as the longest, and were weighted down."
-        if not self._determined:
-            yield "With no penalty the data cannot fix this many pixels, so the errors are infinite."
         if (found := self.outside) is not None:
             yield f"There is emission outside the field, at (l, m) = ({found.l:.3g}, {found.m:.3g}) and {found.sigmas:.0f} sigma: widen the grid."
 
@@ -247,14 +252,17 @@ class Fit:
         return misfit.inflation(self.run.setting, self.run.tuning, self._reading)
 
     @cached_property
-    def _determined(self) -> bool:
-        """Without a penalty, only a grid with fewer pixels than data has error bars."""
-        penalty, sky = self.run.tuning.penalty, self.run.state.point.unknowns.sky
-        unpenalized = isinstance(penalty, Sum) and not penalty.terms
-        return not unpenalized or np.count_nonzero(sky) <= self.run.setting.data_count
+    def _laplace(self) -> Posterior:
+        run, point = self.run, self.run.state.point
+        extra = self._variance_factor / run.tuning.inflation
+        return Posterior(run.problem, point, point, self.grid, self._placed, extra)
 
     @cached_property
+    def _loosened(self) -> Posterior:
+        return self._laplace.loosened(self._reading)
+
+    @property
     def _posterior(self) -> Posterior:
-        run = self.run
-        extra = self._variance_factor / run.tuning.inflation
-        return Posterior(run.problem, run.state.point, self.grid, self._placed, extra)
+        """With no penalty most pixels sit at zero, where the curvature would call them certain."""
+        penalty = self.run.tuning.penalty
+        return self._loosened if isinstance(penalty, Sum) and not penalty.terms else self._laplace

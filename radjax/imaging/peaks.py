@@ -12,7 +12,7 @@ from radjax.imaging.setting import Setting
 from radjax.solvers import Point
 
 # Fainter than this, no source can be shown to be unresolved, and none rings.
-_SIGMAS = 8.0
+_SIGMAS = 10.0
 # A beam narrower than this, in pixels, makes every pixel a point already.
 _NARROWEST = 0.4
 

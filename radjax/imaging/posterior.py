@@ -1,102 +1,154 @@
 """Error bars from the Laplace covariance H⁻¹, with no pixels × pixels matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
+import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, PRNGKeyArray
 
-from radjax.imaging.maps import Plane
-from radjax.imaging.probes import Answer, ask, seed
+from radjax import checks
+from radjax.compiling import compiled
+from radjax.imaging.maps import Plane, fit_beam
+from radjax.imaging.probes import Answer, Reading, ask, seed, zeros_like
 from radjax.imaging.sources import Placed
 from radjax.likelihoods.likelihood import Unknowns
+from radjax.linear import Scalar
 from radjax.model import Grid
 from radjax.operators import Operator
 from radjax.operators.base import Image
-from radjax.penalties.adaptive import blur
+from radjax.penalties.adaptive import Adaptive, blur
 from radjax.solvers import Point, Problem
 
-# Up to this many pixels each gets its own solve; beyond, variances come from samples.
+# Up to this many pixels each gets its own solve; beyond, variances come from draws.
 _EXACT_PIXELS = 256
-
-
-@jax.jit
-def render(operator: Operator, sky: Image) -> Image:
-    return operator.render(sky)
-
-
-@jax.jit
-def _render_transpose(operator: Operator, sky: Image, image: Image) -> Image:
-    return jax.linear_transpose(operator.render, sky)(image)[0]
+# The loosened prior has this share of the weight that the evidence would give it.
+_LOOSE = 0.1
 
 
 @dataclass(frozen=True)
 class Posterior:
-    """`inflation` multiplies the variances, for any misfit that the problem does not allow for."""
+    """`inflation` multiplies the variances, for any misfit that the problem does not allow for.
+    `point` sets the curvature, and `fitted` is the estimate itself."""
 
     problem: Problem
     point: Point
+    fitted: Point
     grid: Grid
     placed: Placed | None
     inflation: float
 
-    def image_of(self, unknowns: Unknowns) -> Plane:
-        diffuse = np.asarray(render(self.problem.operator, unknowns.sky))
-        if self.placed is None:
-            return diffuse
-        return diffuse + self.placed.image(np.asarray(unknowns.extras[0]), self.grid)
+    def loosened(self, reading: Reading) -> Self:
+        """With a weak prior that is blind to positivity, and lets even empty sky vary by the noise."""
+        sky, answer = np.asarray(self.fitted.unknowns.sky), reading.answer
+        used = answer.information > 0
+        beam = fit_beam(answer.response, Grid(sky.shape, 1.0)).area(Grid(sky.shape, 1.0))
+        noise = np.sqrt(self.inflation / np.median(answer.information[used])) / max(beam, 1)
+        lifted = used * (sky + max(sky[used].mean(), noise))
+        problem = Problem(self.problem.likelihood, Adaptive.uniform(sky.shape), self.problem.weight)
+        roughness = max(float(_penalty(problem, sky)), np.finfo(float).tiny)
+        evidence = self.inflation * max(reading.sky_parameters, 1) / 2
+        # A flat fit would otherwise make it infinitely stiff.
+        weight = (
+            _LOOSE
+            * evidence
+            / max(roughness, evidence * lifted[used].mean() / (0.2 * self.inflation))
+        )
+        problem = eqx.tree_at(lambda p: p.weight, problem, checks.on_device(np.float64(weight)))
+        return replace(self, problem=problem, point=_balanced(problem, self.fitted, lifted))
 
-    def respond(self, weights: Plane, tolerance: float = 0.01) -> Answer:
+    def respond(self, weights: Plane) -> Answer:
         """For the sum of the image times `weights`; its `value` is that sum's variance."""
-        sky, extras = self.point.unknowns
-        slopes = [np.zeros(values.shape) for values in extras]
+        b: Any = zeros_like(self.point.unknowns)
         if self.placed is not None:
-            slopes[0] = self.placed.gradient(weights, slopes[0])
-        b = Unknowns(
-            np.asarray(_render_transpose(self.problem.operator, sky, weights)), tuple(slopes)
-        )  # type: ignore[arg-type]
-        return ask(self.problem, self.point, b, tolerance=tolerance)
+            b.extras[0][:] = self.placed.gradient(weights, b.extras[0])
+        b = b._replace(sky=np.asarray(_render_transpose(self.problem.operator, b.sky, weights)))
+        return ask(self.problem, self.point, b, tolerance=0.02)
 
-    def deviation(self, weights: Plane) -> float:
-        return float(np.sqrt(self.inflation * self.respond(weights).value))
+    def flux_error(self, weights: Plane) -> tuple[float, float]:
+        """For a loosened posterior: the correction to a sum, and the standard deviation after it.
 
-    def draw(self, key: PRNGKeyArray, tolerance: float) -> tuple[Unknowns, Answer]:
+        The fit's own penalty leaks flux from a source to the sky around it, by several sigma.
+        One Newton step on the likelihood, under the weak prior, takes that bias out.
+        """
+        answer = self.respond(weights)
+        correction, noise = map(float, _newton_step(self.problem, self.fitted, answer.x))
+        variance = self.inflation * (noise + _LOOSE * max(answer.value - noise, 0))
+        # So large a correction means that the region's edge follows one in the sky, which is
+        # sharper than the data show. About as much again has then leaked unseen.
+        unseen = 1.5 * max(correction**2 - 4 * variance, 0)
+        return correction, float(np.sqrt(variance + unseen))
+
+    def draw(self, key: PRNGKeyArray, tolerance: float) -> Answer:
         answer = ask(self.problem, self.point, key=key, prior=True, tolerance=tolerance)
-        return jax.tree.map(lambda x: np.sqrt(self.inflation) * x, answer.x), answer
+        return answer._replace(x=jax.tree.map(lambda x: np.sqrt(self.inflation) * x, answer.x))
 
-    def samples(self, key: PRNGKeyArray, count: int) -> Float[np.ndarray, "count ny nx"]:
-        """Gaussian in √s, so that no pixel is negative."""
-        sky, extras = jax.device_get(self.point.unknowns)
-        images = []
-        for bits in np.asarray(jax.random.bits(key, (count, 2), np.uint32)):
-            change, _ = self.draw(bits, 0.02)
-            moved = (sky + change.sky / 2) ** 2 / np.where(sky > 0, sky, 1)
-            others = tuple(x + dx for x, dx in zip(extras, change.extras, strict=True))
-            images.append(np.maximum(self.image_of(Unknowns(moved, others)), 0))
-        return np.array(images)
+    def samples(
+        self, image: Plane, key: PRNGKeyArray, count: int
+    ) -> Float[np.ndarray, "count ny nx"]:
+        keys = np.asarray(jax.random.bits(key, (count, 2), np.uint32))
+        changes = (self.draw(bits, 0.01).x for bits in keys)
+        operator = self.problem.operator
+        return np.maximum([image + image_of(x, operator, self.placed) for x in changes], 0)
 
     def uncertainty(self, draws: int, resolution: float) -> Plane:
-        shape = self.grid.shape
+        shape, operator = self.grid.shape, self.problem.operator
         if np.prod(shape) <= _EXACT_PIXELS:
             pixels = np.eye(np.prod(shape)).reshape(-1, *shape)
-            return np.reshape([self.deviation(pixel) for pixel in pixels], shape)
-        changes, answers = zip(*(self.draw(seed(100 + i), 0.05) for i in range(draws)), strict=True)
-        operator, sky = self.problem.operator, np.asarray(self.point.unknowns.sky)
-        variance = np.mean([np.asarray(render(operator, x.sky)) ** 2 for x in changes], axis=0)
+            variances = [self.respond(pixel).value for pixel in pixels]
+            return np.sqrt(self.inflation * np.reshape(variances, shape))
+        variance, of_points = np.zeros(shape), np.zeros(shape)
+        for number in range(draws):
+            answer = self.draw(seed(100 + number), 0.05)
+            variance += image_of(answer.x, operator) ** 2 / draws
+            if self.placed is not None:
+                of_points += self.placed.image(answer.x.extras[0]) ** 2 / draws
         # Against the penalty's local scale the variance is smooth, so neighbours can be pooled.
-        stiffness = answers[0].stiffness
-        guide = (
-            np.asarray(render(operator, sky / np.sqrt(np.where(stiffness > 0, stiffness, np.inf))))
-            ** 2
-        )
+        stiffness = np.where(answer.stiffness > 0, answer.stiffness, np.inf)
+        scale = np.asarray(self.point.unknowns.sky) / np.sqrt(stiffness)
+        guide = np.asarray(render(operator, scale)) ** 2
         known = guide > 0
         ratios = np.stack([variance / np.where(known, guide, 1), known * 1.0])
-        pooled, share = np.asarray(_blur(ratios, np.float64(resolution)))
-        variance = guide * pooled / np.where(known, share, 1)
-        if self.placed is not None:
-            each = [self.placed.image(x.extras[0], self.grid) ** 2 for x in changes]
-            variance += np.mean(each, axis=0)
-        return np.sqrt(variance)
+        pooled, share = np.asarray(_blur(ratios, np.asarray(resolution)))
+        return np.sqrt(guide * pooled / np.where(known, share, 1) + of_points)
 
 
-_blur = jax.jit(blur)
+def image_of(unknowns: Unknowns, operator: Operator, placed: Placed | None = None) -> Plane:
+    diffuse = np.asarray(render(operator, unknowns.sky))
+    return diffuse if placed is None else diffuse + placed.image(np.asarray(unknowns.extras[0]))
+
+
+@compiled
+def render(operator: Operator, sky: Image) -> Image:
+    return operator.render(sky)
+
+
+@compiled
+def _render_transpose(operator: Operator, sky: Image, image: Image) -> Image:
+    return jax.linear_transpose(operator.render, sky)(image)[0]
+
+
+@compiled
+def _penalty(problem: Problem, sky: Image) -> Scalar:
+    return problem.penalty.value(sky, problem.operator.mask)
+
+
+@compiled
+def _balanced(problem: Problem, point: Point, sky: Image) -> Point:
+    """The data's curvature at `point` and the penalty's at `sky`, as if that were an optimum."""
+    unknowns = point.unknowns._replace(sky=sky)
+    changed = unknowns, jax.grad(problem.cost)(unknowns)
+    return eqx.tree_at(lambda p: (p.unknowns, p.score), point, changed)
+
+
+@compiled
+def _newton_step(problem: Problem, point: Point, x: Unknowns) -> tuple[Scalar, Scalar]:
+    """xᵀ∇L, and its variance xᵀFx."""
+    _, jacobian, _ = problem.likelihood.linearize(point.covariance, point.unknowns.extras)
+    change = jacobian(x)
+    return jnp.sum(change * point.expansion.slope), jnp.sum(change * point.expansion.metric(change))
+
+
+_blur = compiled(blur)

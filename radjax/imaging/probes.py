@@ -8,6 +8,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Int, PRNGKeyArray
 
+from radjax.compiling import compiled
 from radjax.hermitian import Packed
 from radjax.likelihoods.likelihood import Unknowns
 from radjax.linear import Scalar, add, scale
@@ -44,7 +45,7 @@ def ask(
     b = zeros_like(point.unknowns) if b is None else b
     flags = np.array([key is not None, prior, gradient])
     bits = np.zeros(2, np.uint32) if key is None else key
-    return jax.device_get(_ask(problem, point, b, bits, flags, np.float64(tolerance)))
+    return jax.device_get(_ask(problem, point, b, bits, flags, np.asarray(tolerance)))
 
 
 def zeros_like(unknowns: Unknowns) -> Unknowns:
@@ -56,7 +57,7 @@ def seed(number: int) -> PRNGKeyArray:
     return np.array([0x5EED, number], np.uint32)  # type: ignore[return-value]
 
 
-@jax.jit
+@compiled
 def _ask(
     problem: Problem, point: Point, b: Unknowns, bits: Array, flags: Array, tolerance: ArrayLike
 ) -> Answer:
@@ -116,7 +117,7 @@ def read(problem: Problem, point: Point, accuracy: float = 0.15) -> Reading:
     )
 
 
-@jax.jit
+@compiled
 def misfits(problem: Problem, point: Point) -> tuple[Scalar, Scalar, Packed]:
     """χ² in the data term's own metric, Φ, and S − R."""
     term, (sky, extras) = problem.likelihood.term, point.unknowns

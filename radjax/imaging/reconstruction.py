@@ -89,7 +89,7 @@ def reconstruct(
     solver.check(setting.problem(tuning))
     run = Run.beginning(setting, plan, tuning, solver, first)
     if resume is not None:
-        run = run.continuing(resume.run)
+        run = run.continuing(resume.run, tolerance)
     watch = None if callback is None else lambda run: callback(Progress.of(run, Fit))
     return Fit(finish(run, max_steps, tolerance, watch))
 

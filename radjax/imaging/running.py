@@ -6,16 +6,15 @@ from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
+from jaxtyping import PyTree
 
 from radjax.errors import InputError
-from radjax.imaging.search import FINAL, Plan, revise
+from radjax.imaging.search import FINAL, STEPS_PER_ROUND, Plan, revise
 from radjax.imaging.setting import Setting, Tuning
 from radjax.likelihoods.likelihood import Unknowns
 from radjax.operators.base import Image
+from radjax.operators.sharded import agreed
 from radjax.solvers import FisherScoring, History, Problem, Solver, State, loop
-
-# A round need not converge: the next revision changes its problem anyway.
-_STEPS_PER_ROUND = 5
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,7 @@ class Run:
 
     setting: Setting
     solver: Solver
+    solver_name: str  # A saved fit keeps this, and not its solver.
     start: Image
     plan: Plan
     tuning: Tuning
@@ -53,14 +53,15 @@ class Run:
                 "the objective is not finite at the start: the penalty is infinite there, or the "
                 "sky is so much brighter than the noise that the model covariance is singular"
             )
-        return cls(setting, solver, start, plan, tuning, problem, state, loop.no_history())
+        name, history = type(solver).__name__, loop.no_history()
+        return cls(setting, solver, name, start, plan, tuning, problem, state, history)
 
-    def continuing(self, other: "Run") -> Self:
+    def continuing(self, other: "Run", tolerance: float) -> Self:
         """This run's arguments, from where another one stopped."""
 
         def given(run: Run) -> Any:
             fixed = run.tuning.weight if run.plan.rule is None else run.plan.rule
-            kinds = type(run.tuning.penalty), type(run.solver), run.setting.gains
+            kinds = type(run.tuning.penalty), run.solver_name, run.setting.gains
             return run.setting.grid.shape, run.setting.grid.pixel_size, fixed, kinds
 
         data = (run.setting.observation.covariance for run in (self, other))
@@ -73,22 +74,22 @@ class Run:
         fresh = self.beginning(
             self.setting, other.plan, tuning, self.solver, other.start, other.state.point.unknowns
         )
-        state = restored(fresh.state, jax.tree.leaves(other.state))
-        no = np.zeros((), bool)  # The tolerance may be tighter this time.
-        state = (
-            state._replace(converged=no)
-            if other.plan.stage == FINAL and other.state.converged
-            else state
+        state = other.state._replace(
+            point=restored(fresh.state.point, other.state.point),
+            memory=restored(fresh.state.memory, other.state.memory),
         )
+        if other.plan.stage == FINAL:  # The tolerance may be tighter this time.
+            state = state._replace(converged=state.converged & (state.gap <= tolerance))
         return replace(fresh, state=state, history=other.history, earlier=other.earlier)
 
 
-def restored(fresh: State, leaves: list) -> State:
-    """A state from its saved arrays. If they are of another form, its solver begins afresh."""
+def restored(fresh: PyTree, saved: PyTree) -> PyTree:
+    """`fresh` with the saved arrays in place of its own, unless they are of another form."""
     own, structure = jax.tree.flatten(fresh)
+    leaves = jax.tree.leaves(saved)
     if [np.shape(x) for x in own] != [np.shape(x) for x in leaves]:
         return fresh
-    return jax.tree.unflatten(structure, [np.asarray(x) for x in leaves])
+    return jax.tree.unflatten(structure, leaves)
 
 
 class Progress(NamedTuple):
@@ -116,7 +117,7 @@ def finish(run: Run, max_steps: int, tolerance: float, watch: Callable[[Run], An
         nonlocal latest
         more = run.tuning.inflation * history.objective, run.earlier[1] + history.operator_uses
         latest = replace(run, state=state, history=History(*map(np.append, run.history, more)))
-        if watch is not None and watch(latest) is True:
+        if watch is not None and agreed(watch(latest) is True, state.steps):
             latest = replace(latest, interrupted=True)
         return latest.interrupted
 
@@ -124,7 +125,7 @@ def finish(run: Run, max_steps: int, tolerance: float, watch: Callable[[Run], An
         while run.plan.stage != FINAL:
             # Another solver's steps are counted afresh, once the weight is known.
             left = max_steps - run.earlier[0] if isinstance(run.solver, FisherScoring) else np.inf
-            steps = int(min(_STEPS_PER_ROUND, left))
+            steps = int(min(STEPS_PER_ROUND, left))
             loop.run(run.problem, FisherScoring(), run.state, steps, run.plan.tolerance, record)
             if latest.interrupted or latest.state.steps >= left:
                 return latest

@@ -14,13 +14,16 @@ from radjax.imaging.weights import Trial
 from radjax.likelihoods.likelihood import Unknowns
 from radjax.operators.sharded import gathered
 from radjax.penalties.adaptive import TUNE, Adaptive, adapt
-from radjax.solvers import Point, Problem
+from radjax.solvers import FisherScoring, Point, Problem, loop
 
 FINAL = "final fit"
 WEIGHING, ADAPTING = "choosing the weight", "adapting the prior"
 
 _MOST_TRIALS = 16
 _MOST_SEARCHES = 4
+_ROUNDS_PER_SEARCH = 3
+# A round need not converge: the next revision changes its problem anyway.
+STEPS_PER_ROUND = 5
 TUNE.update(rounds=4, caution=1.3, res=1.0)
 # Below this many parameters there are no edges to adapt to, only noise.
 _STRUCTURED = 8
@@ -36,8 +39,7 @@ class Plan:
     tolerance: float = 20.0  # in nats, for the next solve
     trials: tuple[Trial, ...] = ()
     searches: int = 0
-    tried: tuple[tuple[float, float], ...] = ()  # the places of all candidate points
-    vetted: bool = True
+    tried: tuple[tuple[float, float], ...] = ()  # the places of candidates that have had a verdict
     adaptations: int = 0
     resolution: float = 0.0
 
@@ -66,13 +68,24 @@ def revise(
         return reweighed
     if not isinstance(tuning.penalty, Adaptive):
         return now._replace(plan=replace(now.plan, stage=FINAL))
-    if tuning.points is not None:
-        now = _vetted(setting, now, problem, point)
-        if now.unknowns is point.unknowns:
-            now = _searched(setting, now, point, reading)
-        if now.unknowns is not point.unknowns:
-            return now
+    now, changed = _searched(setting, now, point, reading)
+    if changed:
+        return now
     return _adapted(setting, now, problem, point, reading)
+
+
+def trial_of(setting: Setting, tuning: Tuning, reading: Reading) -> Trial:
+    # Any level of the sky costs a roughness penalty nothing, so that one parameter is not its own.
+    owned = max(reading.sky_parameters - 1, 0.3 * reading.sky_parameters, 1e-9)
+    spent = (tuning.penalty.degree or np.nan) * tuning.weight * reading.penalty
+    return Trial(
+        float(np.log(tuning.weight * tuning.inflation)),
+        1.0 if spent == 0 else float(np.log(owned / spent)),
+        reading.chi_squared * tuning.inflation,
+        reading.parameters,
+        reading.sky_parameters,
+        setting.data_count,
+    )
 
 
 def _weighed(setting: Setting, now: Revision, reading: Reading) -> tuple[Revision, bool]:
@@ -80,22 +93,13 @@ def _weighed(setting: Setting, now: Revision, reading: Reading) -> tuple[Revisio
     plan, tuning = now.plan, now.tuning
     scaled = setting.observation.weights is not None or tuning.excess is not None
     factor = misfit.inflation(setting, tuning, reading)
-    degree = tuning.penalty.degree or 2.0
-    # Any level of the sky costs a roughness penalty nothing, so that one parameter is not its own.
-    owned = max(reading.sky_parameters - 1, 0.3 * reading.sky_parameters, 1e-9)
-    spent = degree * tuning.weight * reading.penalty
-    trial = Trial(
-        float(np.log(tuning.weight * (1 if plan.rule == "evidence" else tuning.inflation))),
-        float(np.log(owned / spent)) if spent > 0 else 1.0,
-        reading.chi_squared * tuning.inflation,
-        reading.parameters,
-        reading.sky_parameters,
-        setting.data_count,
-    )
+    trial = trial_of(setting, tuning, reading)
+    if plan.rule == "evidence":  # It sets the prior's own weight, whatever the noise level.
+        trial = trial._replace(log_weight=float(np.log(tuning.weight)))
     trials = (*plan.trials, trial)
     if plan.rule == "discrepancy":  # χ² = n means nothing once the noise is scaled to make it so.
         factor, scaled = 1.0, False
-    move = weights.Move(0.0, True) if plan.rule is None else weights.RULES[plan.rule](trials)
+    move = weights.RULES[str(plan.rule)](trials)
     weight = tuning.weight * np.exp(move.step)
     steady = True
     if plan.rule == "evidence":
@@ -124,30 +128,41 @@ def _reweighed(setting: Setting, now: Revision, problem: Problem, point: Point) 
     return now._replace(plan=plan, tuning=reweighed._replace(inflation=float(level)))
 
 
-def _vetted(setting: Setting, now: Revision, problem: Problem, point: Point) -> Revision:
-    points = now.tuning.points
-    if now.plan.vetted or points is None or not detection.occupied(points).any():
-        return now
-    exact = now.tuning.inflation < 2 and setting.observation.weights is None
-    failed, uses = detection.vet(points, problem, point, exact)
-    now = now._replace(plan=replace(now.plan, vetted=True), uses=now.uses + uses)
-    if not failed.any():
-        return now
-    points, unknowns = detection.dismiss(setting, points, point.unknowns, failed)
-    return now._replace(tuning=now.tuning._replace(points=points), unknowns=unknowns)
-
-
-def _searched(setting: Setting, now: Revision, point: Point, reading: Reading) -> Revision:
+def _searched(
+    setting: Setting, now: Revision, point: Point, reading: Reading
+) -> tuple[Revision, bool]:
+    """With any new point sources. Candidates are tried aside, so that failures leave no trace."""
     plan, points = now.plan, now.tuning.points
-    if plan.searches == _MOST_SEARCHES or points is None:
-        return now
+    if points is None or plan.searches == _MOST_SEARCHES:
+        return now, False
     found = propose(setting, point, reading.answer, np.reshape(plan.tried, (-1, 2)))
     if not len(found.fluxes):
-        return now
+        return now, False
+    known = detection.occupied(points).sum()
     points, unknowns = detection.admit(points, point.unknowns, found)
-    tried = (*plan.tried, *map(tuple, found.places.tolist()))
-    plan = replace(plan, searches=plan.searches + 1, tried=tried, vetted=False)
-    return Revision(plan, now.tuning._replace(points=points), unknowns, now.uses)
+    trial = Revision(plan, now.tuning._replace(points=points), unknowns, now.uses)
+    for _ in range(_ROUNDS_PER_SEARCH):
+        problem, solver = setting.problem(trial.tuning), FisherScoring()
+        state = loop.begin(problem, solver, trial.unknowns)
+        state, _ = loop.run(problem, solver, state, 2 * STEPS_PER_ROUND, plan.tolerance)
+        reading = read(problem, state.point)
+        uses = trial.uses + int(state.uses) + reading.uses
+        trial, settled = _weighed(
+            setting, trial._replace(unknowns=state.point.unknowns, uses=uses), reading
+        )
+        if settled or plan.rule != "evidence":
+            break
+    exact = trial.tuning.inflation < 2 and setting.observation.weights is None
+    verdict = detection.vet(points, problem, state.point, exact)
+    uses = trial.uses + verdict.uses
+    if not verdict.passed[known:].any():
+        return now._replace(uses=uses), False
+    # One that was only too faint gets another try, once the others have left the prior.
+    places = np.asarray(points.anchor)[verdict.passed | verdict.resolved]
+    tried = (*plan.tried, *map(tuple, places.tolist()))
+    points, unknowns = detection.dismiss(setting, points, trial.unknowns, verdict.passed)
+    plan = replace(plan, searches=plan.searches + 1, tried=tried)
+    return Revision(plan, trial.tuning._replace(points=points), unknowns, uses), True
 
 
 def _adapted(

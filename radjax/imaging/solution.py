@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from radjax import checks
+from radjax.compiling import compiled
 from radjax.errors import InputError
 from radjax.likelihoods import Likelihood
 from radjax.linear import Scalar
@@ -55,7 +55,7 @@ def solve(
     return _solve(problem, solver, checked_start(start, grid), limit, steps)
 
 
-@eqx.filter_jit
+@compiled
 def _solve(
     problem: Problem, solver: Solver, start: Image | None, tolerance: Scalar | None, steps: int
 ) -> Solution:
@@ -75,21 +75,27 @@ def prepare(
     devices: Sequence[Any] | None = None,
     dtype: Any = "float64",
 ) -> Likelihood:
-    """The likelihood for a fit, on an operator whose error is worth under 0.01 nat."""
+    """The likelihood for a fit, on an operator no more accurate than the data need."""
     for value, kind in ((observation, Observation), (grid, Grid)):
         if not isinstance(value, kind):
             raise InputError(f"expected a radjax {kind.__name__}, not {type(value).__name__}")
-    instrument, accuracy = observation.instrument, EXACT
-    if checks.is_concrete(observation):
-        if observation.weights is None:
-            information = np.sum(np.asarray(instrument.snapshots)) * instrument.antennas**2
-        else:
-            strongest = abs(np.asarray(observation.covariance)).max()
-            information = np.sum(np.asarray(observation.weights)) * strongest**2
-        accuracy = float(10 ** np.clip(np.round(-2 - np.log10(information) / 2), -12, -6))
-    chosen = make_operator(instrument, grid, operator, accuracy=accuracy, dtype=dtype)
+    accuracy = _accuracy(observation) if checks.is_concrete(observation) else EXACT
+    chosen = make_operator(observation.instrument, grid, operator, accuracy=accuracy, dtype=dtype)
     chosen = chosen if devices is None else shard(chosen, devices)
     return Likelihood.of(observation, chosen if sieve is None else sieve(chosen))
+
+
+def _accuracy(observation: Observation) -> float:
+    """An error ε in 𝒜 moves the objective by about ε · S/N nats, and the image by as many sigma."""
+    instrument = observation.instrument
+    if observation.weights is None:
+        information = np.sum(np.asarray(instrument.snapshots)) * instrument.antennas**2
+    else:
+        power = abs(np.asarray(observation.covariance)) ** 2
+        information = np.sum(np.asarray(observation.weights) * power)
+    # Weights are right only up to a factor, and then no objective is exact to a hundredth.
+    error, loosest = (0.01, -6) if observation.weights is None else (0.1, -4)
+    return float(10 ** np.clip(np.round(np.log10(error / np.sqrt(information))), -12, loosest))
 
 
 def checked_solver(solver: Solver | None, max_steps: int | None) -> tuple[Solver, int]:

@@ -9,7 +9,6 @@ from radjax.imaging.detection import occupied, variances
 from radjax.imaging.maps import Plane
 from radjax.imaging.setting import Setting
 from radjax.likelihoods.points import FLUX, SIZE, Points
-from radjax.model import Grid
 from radjax.solvers import Point, Problem
 
 
@@ -32,13 +31,14 @@ class Placed(NamedTuple):
     units: Float[np.ndarray, " sources"]
     pixels: np.ndarray  # (sources, 9), in `ravel` order
     shares: Float[np.ndarray, "sources 9"]
+    shape: tuple[int, int]
 
-    def image(self, values: np.ndarray, grid: Grid) -> Plane:
+    def image(self, values: np.ndarray) -> Plane:
         fluxes = self.units * values[self.slots, FLUX]
         total = np.bincount(
-            self.pixels.ravel(), (fluxes[:, None] * self.shares).ravel(), np.prod(grid.shape)
+            self.pixels.ravel(), (fluxes[:, None] * self.shares).ravel(), np.prod(self.shape)
         )
-        return total.reshape(grid.shape)
+        return total.reshape(self.shape)
 
     def gradient(self, weights: Plane, values: np.ndarray) -> np.ndarray:
         """The transpose of `image`."""
@@ -72,7 +72,9 @@ def place(setting: Setting, points: Points, point: Point) -> Placed:
     doubt = 2 * width / grid.pixel_size / np.maximum(strength, 1)
     distance = np.sum((around - exact[:, None]) ** 2, axis=2) + 1e6 * ~usable
     shares = np.exp((distance.min(axis=1, keepdims=True) - distance) / (2 * doubt[:, None] ** 2))
-    return Placed(slots, places, units, pixels, shares / shares.sum(axis=1, keepdims=True))
+    return Placed(
+        slots, places, units, pixels, shares / shares.sum(axis=1, keepdims=True), grid.shape
+    )
 
 
 def table(

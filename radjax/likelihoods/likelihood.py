@@ -14,7 +14,7 @@ from radjax.hermitian import Packed
 from radjax.likelihoods.base import DataTerm
 from radjax.likelihoods.components import Component, KnownGains, KnownNoise, UnknownNoise, Values
 from radjax.likelihoods.terms import data_term
-from radjax.linear import Scalar
+from radjax.linear import Scalar, scale
 from radjax.model import Grid, Instrument, Observation
 from radjax.operators import Operator, make_operator
 from radjax.operators.base import Image
@@ -84,8 +84,8 @@ class Likelihood(eqx.Module):
         the cross-correlations show, which their noise keeps above zero."""
         measured, data = self.term.measured, self.term.data
         own = jnp.eye(data.shape[-1], dtype=bool)
-        empty = self.assemble(jnp.zeros_like(data), extras)
-        unit = self.assemble(self.operator.forward(jnp.ones(self.operator.shape)), extras) - empty
+        empty, jacobian, _ = self.linearize(jnp.zeros_like(data), extras)
+        unit = jacobian(Unknowns(jnp.ones(self.operator.shape), scale(extras, 0.0)))
 
         def mean(values: Packed, where: Array) -> Scalar:
             return jnp.sum(values, where=where) / jnp.maximum(where.sum(), 1)

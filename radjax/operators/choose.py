@@ -127,8 +127,7 @@ def _planes(
 ) -> Planes | None:
     if baselines.shape[1] == 2 or not baselines[:, 2].any():
         return None
-    with jax.ensure_compile_time_eval():
-        n = np.asarray(jax.jit(height, static_argnums=2)(*grid.directions, phase_tracked))
+    n = height(*grid.directions, phase_tracked)
     support = grid.support
     used = n[support] if support is not None and checks.is_concrete(support) else n
     middle, half = (used.max() + used.min()) / 2, np.ptp(used) / 2
@@ -139,9 +138,7 @@ def _planes(
     count, log_half = 1, math.log(max(phase * half / 2, 1e-300))
     while count * log_half - math.lgamma(count + 1) > math.log(accuracy / 4):
         count += 1 + count // 64
-    nodes = middle + half * np.cos(np.pi * (np.arange(count) + 0.5) / count)
-    angle = np.arccos(np.clip((n - middle) / (half or 1), -1, 1))
-    return Planes(*map(checks.on_device, (baselines[:, 2], nodes, angle)))
+    return Planes.spanning(baselines[:, 2], n, middle, half, count)
 
 
 def _quickest(
@@ -152,7 +149,7 @@ def _quickest(
     rows, pixels = instrument.looks * antennas * (antennas - 1) / 2, ny * nx
     across, down = (2 * node_count(n, b, accuracy) for n, b in zip((nx, ny), bands, strict=True))
     width = 1 - math.log10(accuracy)
-    plane = 0 if planes == 1 else 4000 * pixels + 1500 * rows
+    plane = 0 if planes == 1 else 200 * pixels + 1500 * rows
     costs = {
         "separable": planes * (plane + 2 * rows * across * (down + 16) + 2 * pixels * down),
         "dense": instrument.looks * antennas * pixels * (1500 + 16 * antennas),

@@ -1,19 +1,24 @@
 """𝒜 from steering matrices: the tests' reference, and the form for users' own models."""
 
+from typing import Any
+
 import equinox as eqx
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Complex, Float
 
 from radjax.hermitian import Packed, pack, unpack
 from radjax.operators.base import CHUNK_VALUES, Image, Operator, map_chunks, sum_chunks
 
 
-def height(l: Array, m: Array, phase_tracked: bool) -> Array:
+def height(l: Any, m: Any, phase_tracked: bool) -> Any:
     """What multiplies z in the phase: n, or n − 1 if phase-tracked. Flat below the horizon."""
+    xp: Any = np if isinstance(l, np.ndarray) else jnp
     radius = l**2 + m**2
     above = radius < 1
-    n = jnp.where(above, jnp.sqrt(jnp.where(above, 1 - radius, 1)), 0)
-    return -jnp.minimum(radius, 1) / (1 + n) if phase_tracked else n
+    n = xp.where(above, xp.sqrt(xp.where(above, 1 - radius, 1)), 0)
+    return -xp.minimum(radius, 1) / (1 + n) if phase_tracked else n
 
 
 def steering_vectors(
@@ -28,9 +33,15 @@ def steering_vectors(
     return jnp.exp(2j * jnp.pi * turns)
 
 
+@jax.jit
 def square_pixel_taper(baselines: Float[Array, "*rows axes"], size: float) -> Float[Array, "*rows"]:
     """The transform of a uniformly bright square."""
-    return jnp.sinc(baselines[..., 0] * size) * jnp.sinc(baselines[..., 1] * size)
+    x = baselines[..., :2] * size
+    # Near zero the derivative of jnp.sinc is rounding noise, and its series is not.
+    small, t = abs(x) < 1e-2, (jnp.pi * x) ** 2
+    series = 1 - t / 6 * (1 - t / 20 * (1 - t / 42))
+    along = jnp.where(small, series, jnp.sinc(jnp.where(small, 1, x)))
+    return along[..., 0] * along[..., 1]
 
 
 class Dense(Operator):

@@ -1,11 +1,14 @@
 """𝒜 on a regular grid: a Fourier sum at each baseline, with the w term and the total flux."""
 
+from typing import Self
+
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
+from radjax import checks
 from radjax.hermitian import Packed, diagonal, parts
 from radjax.operators.base import Image, Operator
 from radjax.operators.nufft import Nufft
@@ -20,19 +23,25 @@ class Planes(eqx.Module):
 
     w: Float[Array, " rows"]
     nodes: Float[Array, " planes"]  # values of n
-    angle: Image  # arccos of each pixel's n, scaled to [−1, 1]
+    scaled_nodes: Float[Array, " planes"]  # the same, scaled to [−1, 1]
+    weights: Float[Array, " planes"]  # of the barycentric formula
+    scaled: Image  # each pixel's n, scaled likewise, and never exactly on a node
+    normalizer: Image
+
+    @classmethod
+    def spanning(cls, w: np.ndarray, n: np.ndarray, middle: float, half: float, count: int) -> Self:
+        angles = np.pi * (np.arange(count) + 0.5) / count
+        nodes, weights = np.cos(angles), (-1.0) ** np.arange(count) * np.sin(angles)
+        scaled = np.clip((n - middle) / (half or 1), -1, 1)
+        scaled = np.where(np.isin(scaled, nodes), scaled + 2e-16, scaled)
+        total = sum(weight / (scaled - node) for node, weight in zip(nodes, weights, strict=True))
+        return cls(
+            *map(checks.on_device, (w, middle + half * nodes, nodes, weights, scaled, 1 / total))
+        )
 
     def factors(self, plane: Array) -> tuple[Image, Array, Array]:
         """The factor on the image, and the cosine and sine of each baseline's phase."""
-        count = len(self.nodes)
-        node = jnp.pi * (plane + 0.5) / count
-
-        def dirichlet(angle: Image) -> Image:
-            return jnp.sinc((count - 0.5) * angle / jnp.pi) / jnp.sinc(angle / (2 * jnp.pi))
-
-        total = self.angle + node
-        mirrored = jnp.minimum(total, 2 * jnp.pi - total)
-        lagrange = (1 - 0.5 / count) * (dirichlet(self.angle - node) + dirichlet(mirrored))
+        lagrange = self.weights[plane] * self.normalizer / (self.scaled - self.scaled_nodes[plane])
         phase = 2 * jnp.pi * self.w * self.nodes[plane]
         return lagrange, jnp.cos(phase), jnp.sin(phase)
 

@@ -16,7 +16,16 @@ from radjax.penalties.neighbours import Mask, linked
 Tensor = Float[Array, "3 ny nx"]  # the yy, xy and xx parts of a symmetric 2 × 2 matrix
 
 TUNE = dict(
-    bend=1.0, reach=1.0, curved=0.5, power=0.8, floor=0.1, iso=0.05, q=0.0, wide=0.0, mass=1.0
+    bend=1.0,
+    reach=1.0,
+    curved=0.5,
+    power=0.8,
+    floor=0.1,
+    iso=0.05,
+    q=0.0,
+    wide=0.0,
+    mass=0.05,
+    faint=0.03,
 )
 
 
@@ -28,12 +37,14 @@ class Adaptive(Penalty):
     """
 
     stiffness: Tensor  # W
+    mass: Image  # κ²
     bending: Scalar  # ℓ², in pixels
 
     @classmethod
     def uniform(cls, shape: tuple[int, int]) -> Self:
         identity = np.broadcast_to(np.array([1.0, 0.0, 1.0])[:, None, None], (3, *shape))
-        return cls(checks.on_device(identity), checks.on_device(np.zeros(())))
+        mass = np.full(shape, 1 / max(shape) ** 2)
+        return cls(*map(checks.on_device, (identity, mass, np.zeros(()))))
 
     @property
     def degree(self) -> float:
@@ -54,7 +65,7 @@ class Adaptive(Penalty):
             count = len(jax.eval_shape(residuals, sky))
             return transpose(list(jax.random.normal(key, (count, *sky.shape), sky.dtype)))[0]
 
-        orders = _mass(sky) * sky * mean, sky * mean, self.bending * sky * mean
+        orders = self.mass * sky * mean, sky * mean, self.bending * sky * mean
         return Curvature(lambda change: transpose(residuals(change))[0], orders, draw)
 
     def _residuals(self, t: Image, mask: Mask) -> list[Image]:
@@ -64,7 +75,7 @@ class Adaptive(Penalty):
         first, cross = jnp.sqrt(a), b / jnp.sqrt(a)
         second, length = jnp.sqrt(c - cross**2), jnp.sqrt(self.bending)
         # Central differences miss a checkerboard, and the two halves make up for that.
-        parts = [first * yy / 2, jnp.sqrt(c) * xx / 2, jnp.sqrt(_mass(t) * (a + c) / 2) * t]
+        parts = [first * yy / 2, jnp.sqrt(c) * xx / 2, jnp.sqrt(self.mass * (a + c) / 2) * t]
         for scale, along_y, along_x in ((1.0, y, x), (length, yy, xy), (length, xy, xx)):
             parts += [scale * (first * along_y + cross * along_x), scale * second * along_x]
         return parts
@@ -95,7 +106,9 @@ def adapt(sky: Image, mask: Mask, resolution: ArrayLike, c: dict) -> Adaptive:
     ]
     middle, turn = (across + along) / 2, (across - along) / (2 * jnp.maximum(spread, 1e-300))
     stiffness = extra * jnp.stack([middle + turn * half, turn * b, middle - turn * half])
-    return Adaptive(stiffness, jnp.asarray(c["bend"] * resolution**2, sky.dtype))
+    faint = 1 / (1 + level * level.sum() / jnp.sum(level**2) / c["faint"])
+    mass = 1 / max(sky.shape) ** 2 + c["mass"] * faint / resolution**2
+    return Adaptive(stiffness, mass, jnp.asarray(c["bend"] * resolution**2, sky.dtype))
 
 
 def blur(images: Float[Array, "*stack ny nx"], width: ArrayLike) -> Float[Array, "*stack ny nx"]:
@@ -108,10 +121,6 @@ def blur(images: Float[Array, "*stack ny nx"], width: ArrayLike) -> Float[Array,
         return weights / weights.sum(axis=1, keepdims=True)
 
     return matrix(images.shape[-2]) @ images @ matrix(images.shape[-1]).T
-
-
-def _mass(image: Image) -> float:
-    return TUNE["mass"] / max(image.shape) ** 2
 
 
 def _root(sky: Image) -> Image:

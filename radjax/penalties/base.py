@@ -26,6 +26,7 @@ class Curvature(NamedTuple):
     product: Callable[[Image], Image]
     orders: tuple[Image | float, Image | float, Image | float]
     draw: Callable[[PRNGKeyArray], Image] | None = None
+    slack: float = 1.0  # how many times the stand-in may exceed the Hessian
 
     def sample(self, key: PRNGKeyArray, like: Image) -> Image:
         if self.draw is not None:
@@ -103,7 +104,7 @@ class Sum(Penalty):
             each = zip(self.factors, parts, jax.random.split(key, len(parts)), strict=True)
             return sum((factor**0.5 * part.sample(k, sky) for factor, part, k in each), 0 * sky)
 
-        return Curvature(product, orders, draw)
+        return Curvature(product, orders, draw, max((part.slack for part in parts), default=1.0))
 
     def combine(self, values: list[Any]) -> Any:
         return sum((factor * x for factor, x in zip(self.factors, values, strict=True)), 0.0)

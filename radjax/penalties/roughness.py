@@ -55,7 +55,15 @@ class Roughness(Penalty):
         return total
 
     def curvature(self, sky: Image, mask: Mask) -> Curvature:
-        return _weighted_laplacian(self._stiffness(sky, mask, self.size), 1.0)
+        return self._weighted_laplacian(self._stiffness(sky, mask, self.size), 1.0)
+
+    def _weighted_laplacian(self, weights: list[Array], scale: Image | float) -> Curvature:
+        return Curvature(
+            lambda change: scale * laplacian(scale * change, weights),
+            (0.0, scale**2 * mean_weight(weights), 0.0),
+            lambda key: scale * laplacian_draw(key, weights),
+            (2 / self.power) ** 2,
+        )
 
     def _stiffness(self, sky: Image, mask: Mask, size: Any) -> list[Array]:
         """Twice `size` times dΦ/de: the curvature of a quadratic bound on each pair's share."""
@@ -78,14 +86,6 @@ class Roughness(Penalty):
     def _at_empty(self, share: Array, a: Array, b: Array) -> Array:
         """The logarithm makes an empty pixel beside a bright one infinitely rough."""
         return jnp.where((a > 0) != (b > 0), jnp.inf, share)
-
-
-def _weighted_laplacian(weights: list[Array], scale: Image | float) -> Curvature:
-    return Curvature(
-        lambda change: scale * laplacian(scale * change, weights),
-        (0.0, scale**2 * mean_weight(weights), 0.0),
-        lambda key: scale * laplacian_draw(key, weights),
-    )
 
 
 def _neighbours(sky: Image) -> list[tuple[Array, Array, Array]]:
@@ -123,7 +123,7 @@ class GeneralizedGaussian(Roughness):
         return (a**2 + b**2) / 2
 
     def curvature(self, sky: Image, mask: Mask) -> Curvature:
-        return _weighted_laplacian(self._stiffness(sky, mask, lambda a, b: 1.0), sky)
+        return self._weighted_laplacian(self._stiffness(sky, mask, lambda a, b: 1.0), sky)
 
     def _at_empty(self, share: Array, a: Array, b: Array) -> Array:
         return share

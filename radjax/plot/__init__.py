@@ -6,6 +6,7 @@ from radjax.plot.coverage import coverage
 from radjax.plot.design import Candidate, design
 from radjax.plot.panels import angle_unit, literal, page, sky_panel
 from radjax.plot.summary import summary
+from radjax.plot.sweep import sweep
 
 __all__ = [
     "Candidate",
@@ -18,4 +19,5 @@ __all__ = [
     "page",
     "sky_panel",
     "summary",
+    "sweep",
 ]

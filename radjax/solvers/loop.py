@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PyTree
 
+from radjax.compiling import compiled
 from radjax.likelihoods.likelihood import Unknowns
 from radjax.linear import Scalar, select
 from radjax.operators.base import Image
@@ -49,7 +49,7 @@ class State(NamedTuple):
     stuck: Bool[Array, ""]  # no step helps, or the last one left the model's domain
 
 
-@eqx.filter_jit
+@compiled
 def begin(problem: Problem, solver: Solver, start: Unknowns | Image | None = None) -> State:
     """The state before the first step, from unknowns, a sky, or else a uniform sky."""
     unknowns = start if isinstance(start, Unknowns) else problem.likelihood.start(start)
@@ -90,7 +90,7 @@ def advance(
     return state, select(taken, history, History(state.point.objective, state.uses))
 
 
-_advance = eqx.filter_jit(partial(advance, capacity=_STEPS_PER_CHUNK))
+_advance = compiled(partial(advance, capacity=_STEPS_PER_CHUNK))
 
 
 def _over(state: State, tolerance: ArrayLike | None) -> Any:
@@ -130,7 +130,8 @@ def run(
 ) -> tuple[State, History]:
     """`advance` from Python, a fraction of a second at a time, to step number `max_steps`.
 
-    `callback` gets the state and the history so far, and stops the run by returning True.
+    `callback` gets the state and the history so far, and stops the run by returning True, which
+    it must do on all hosts or on none.
     A tolerance of 0 runs every step. How the run is cut into chunks never changes its result.
     """
     last = solver.default_steps if max_steps is None else max_steps
@@ -145,6 +146,6 @@ def run(
         history = jax.tree.map(lambda h, x, n=taken: np.append(h, np.asarray(x)[:n]), history, more)
         pace = taken * _SECONDS_PER_CHUNK / (time.perf_counter() - started)
         chunk = agreed(int(np.clip(pace, 1, min(16 * chunk, _STEPS_PER_CHUNK))), state.steps)
-        if callback is not None and agreed(callback(state, history) is True, state.steps):
+        if callback is not None and callback(state, history) is True:
             break
     return state, history

@@ -113,4 +113,4 @@ def remaining_gap(problem: Problem, point: Point) -> tuple[Scalar, ArrayLike]:
     """
     newton = Newton(problem, point)
     solved = newton.solve(newton.gradient, tolerance=0.05, max_steps=200)
-    return solved.value, solved.steps + Newton.USES
+    return newton.curvature.slack * solved.value, solved.steps + Newton.USES

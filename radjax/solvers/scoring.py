@@ -33,7 +33,7 @@ class FisherScoring(Solver):
     def step(self, problem: Problem, point: Point, memory: Scalar, tolerance: Scalar) -> Step:
         newton = Newton(problem, point)
         # Rough directions are the quickest far away, but the gap must be right at the end.
-        care = jnp.where(memory < 8 * tolerance, 0.25, 0.6)
+        care = jnp.where(memory < 8 * tolerance, 0.1, 0.5)
         solved = newton.solve(newton.gradient, tolerance=care, max_steps=self.inner_steps)
         slope = dot(newton.gradient, solved.x)
 
@@ -50,12 +50,16 @@ class FisherScoring(Solver):
         tries, found, trial = lax.while_loop(searching, attempt, (0, False, point))
         uses = Newton.USES + solved.steps + tries
         # Where the steps' gains fall slowly, many more of them lie ahead.
-        gap = slope / (1 - found * jnp.minimum(slope / memory, 0.95))
+        gap = newton.curvature.slack * slope / (1 - found * jnp.minimum(slope / memory, 0.95))
         return Step(select(found, trial, point), slope, uses, jnp.where(slope > 0, gap, 0), ~found)
 
 
 def _moved(unknowns: Unknowns, step: Unknowns, length: Scalar) -> Unknowns:
-    """Rising pixels move linearly in s, as the likelihood prefers, and falling ones in √s."""
+    """Rising pixels move linearly in s, as the likelihood prefers, and falling ones in √s.
+
+    None falls by more than two thirds: zero is a saddle in √s, and a region that a rough step
+    empties too early takes a hundred steps to grow back.
+    """
     change = length * step.sky
-    factor = jnp.where(change > 0, 1 + change, jnp.maximum(1 + change / 2, 0.22) ** 2)
+    factor = jnp.where(change > 0, 1 + change, jnp.maximum(1 + change / 2, 0.58) ** 2)
     return Unknowns(unknowns.sky * factor, add(unknowns.extras, step.extras, length))

@@ -1,0 +1,46 @@
+import jax
+import numpy as np
+import pytest
+
+import radjax as rj
+
+
+def laplace_covariance(fit, penalty):
+    sky = fit.image
+    bend = jax.jit(jax.hessian(penalty))(sky).reshape(sky.size, -1)
+    information = rj.fisher_information(sky, fit.observation.instrument, fit.grid)
+    return np.linalg.inv(information + fit.weight * bend)
+
+
+def test_uncertainty_and_samples_follow_the_dense_laplace_covariance(small, monkeypatch):
+    fit = rj.reconstruct(*small[1:], rj.Good(), 3.0, tolerance=1e-4)
+    expected = np.sqrt(np.diag(laplace_covariance(fit, rj.Good()))).reshape(6, 6)
+    np.testing.assert_allclose(fit.uncertainty(), expected, rtol=0.03)
+    samples = fit.samples(jax.random.key(0), 400)
+    np.testing.assert_allclose(samples.std(axis=0), expected, rtol=0.2)
+    monkeypatch.setattr(rj.imaging.posterior, "_EXACT_PIXELS", 0)
+    assert np.median(fit.uncertainty(100) / expected) == pytest.approx(1, abs=0.1)
+
+
+def test_pooled_uncertainty_matches_many_samples(spiral):
+    sky, fit = spiral
+    ratio = (fit.uncertainty() / fit.samples(jax.random.key(1), 100).std(axis=0))[sky > 1]
+    assert np.median(ratio) == pytest.approx(1, abs=0.12)
+    assert ratio.std() < 0.2
+
+
+def test_flux_intervals_cover_the_truth(observe):
+    sky, scores = rj.phantom("spiral", 48), []
+    y, x = np.indices(sky.shape) - 24
+    regions = [sky > 0.01 * sky.max(), np.hypot(x - 5, y) < 5, np.hypot(x + 3, y + 7) < 4]
+    for seed in range(30):
+        fit = rj.reconstruct(*observe(sky, seed, noise_power=2.3e5, snapshots=500_000))
+        measured = np.array([fit.flux(region) for region in regions])
+        scores.append((measured[:, 0] - [sky[region].sum() for region in regions]) / measured[:, 1])
+    assert np.all(abs(np.mean(scores, axis=0)) < 0.7)
+    assert 0.55 < np.mean(np.abs(scores) < 1) < 0.85
+
+
+def test_region_must_be_a_boolean_image(spiral):
+    with pytest.raises(rj.InputError, match="boolean image"):
+        spiral[1].flux(spiral[0])
