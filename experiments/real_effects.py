@@ -60,7 +60,8 @@ def flags(study: Study) -> Iterator[list[Any]]:
 
 
 def gains(study: Study) -> Iterator[list[Any]]:
-    yield ["scene", "gains", "error, perfect gains", "uncalibrated / perfect", "fitted / perfect"]
+    """The last column takes out the mean amplitude error, which no data can tell."""
+    yield ["scene", "gains", "error, perfect", "ignored / perfect", "fitted / perfect", "rescaled"]
     for kind in ("constant",) if study.small else ("constant", "look"):
         for name, sky, instrument, seed in study.scenes():
             shape = (1 if kind == "constant" else instrument.looks, instrument.antennas)
@@ -69,8 +70,9 @@ def gains(study: Study) -> Iterator[list[Any]]:
             known = study.observe(sky, instrument.replace(gains=true), seed)
             raw = known.replace(instrument=instrument)
             perfect, ignored = error(study.image(known), sky), error(study.image(raw), sky)
-            fitted = error(study.image(raw, gains=kind), sky)
-            yield [name, kind, perfect, ignored / perfect, fitted / perfect]
+            fitted, scale = study.image(raw, gains=kind), np.exp(2 * np.log(abs(true)).mean())
+            errors = ignored, error(fitted, sky), error(fitted / scale, sky)
+            yield [name, kind, perfect, *(each / perfect for each in errors)]
 
 
 def bits(study: Study) -> Iterator[list[Any]]:

@@ -1,8 +1,10 @@
 """What rounding costs. After the van Vleck correction it acts as extra receiver noise, of
 1 / efficiency − 1 times each antenna's power (Bussgang's decomposition)."""
 
+from functools import partial
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
@@ -28,14 +30,25 @@ def equivalent_covariance(model: Packed, quantizer: Quantizer | None) -> Packed:
     """The covariance of unrounded signals that would hold the same Fisher information."""
     if quantizer is None:
         return model
-    model = model * (1 + (1 / quantizer.efficiency - 1) * np.eye(model.shape[-1]))
+    share = 1 / quantizer.efficiency - 1
     if quantizer.total_power:
-        return model
+        return _with_noise(model, share)
     root = jnp.sqrt(hermitian.diagonal(model))
-    coherence = model / root[..., :, None] / root[..., None, :]
+    coherence = _with_noise(model / root[..., :, None] / root[..., None, :], share)
     # At a fixed determinant, no change tells anything through the scale, which is not measured.
     log_det = hermitian.invert(coherence)[1][..., None, None]
     return coherence * jnp.exp(-log_det / model.shape[-1])
+
+
+@partial(jax.custom_jvp, nondiff_argnums=(1,))
+def _with_noise(model: Packed, share: float) -> Packed:
+    return model * (1 + share * np.eye(model.shape[-1]))
+
+
+@_with_noise.defjvp
+def _with_noise_jvp(share: float, primals: tuple, tangents: tuple) -> tuple[Packed, Packed]:
+    # The rounding noise follows the measured power, so its level tells nothing more of the sky.
+    return _with_noise.fun(*primals, share), tangents[0]
 
 
 def absolute_power(

@@ -23,14 +23,13 @@ def data_term(observation: Observation) -> DataTerm:
     powerless = checks.is_concrete(measured) and not hermitian.diagonal(measured).any()
     if observation.weights is not None or (powerless and instrument.noise_power is None):
         return gaussian_term(observation)
-    extra = _rounding(data, instrument) + padding(measured, instrument.snapshots)[:, None]
-    if checks.is_concrete(extra) and not extra.any():
-        return _sample_term(data, measured, instrument)
-    factor = _loading(extra)
-    inner = _sample_term(factor * data, measured, instrument)
-    return Loaded(
-        checks.on_device(data), checks.on_device(measured), inner, checks.on_device(factor)
-    )
+    share = _rounding(data, instrument) + padding(measured, instrument.snapshots)[:, None]
+    if checks.is_concrete(share) and not share.any():
+        return _sample_term(data, measured, 1.0, instrument)
+    load = share * _powers(data, measured, instrument)
+    loaded = data + measured * load[:, :, None] * np.eye(instrument.antennas)
+    inner = _sample_term(loaded, measured, 1 + share * ~hermitian.diagonal(measured), instrument)
+    return Loaded(checks.on_device(data), checks.on_device(measured), inner, checks.on_device(load))
 
 
 def gaussian_term(observation: Observation) -> Gaussian:
@@ -39,12 +38,18 @@ def gaussian_term(observation: Observation) -> Gaussian:
     if observation.weights is not None:
         return Gaussian(checks.on_device(data), observation.weights)
     instrument = observation.instrument
-    if instrument.quantizer is None:
-        return _radiometer(data, measured, instrument)[0]
-    factor = _loading(_rounding(data, instrument))
-    precision = _radiometer(factor * data, measured, instrument)[0].precision
-    precision = factor**2 * checks.numbers(precision, "weights")
-    return Gaussian(*map(checks.on_device, (data, precision)))
+    power = (1 + _rounding(data, instrument)) * _powers(data, measured, instrument)
+    return _radiometer(data, measured, power, instrument)
+
+
+def _sample_term(data: Any, measured: Any, boost: Any, instrument: Instrument) -> DataTerm:
+    """`boost` multiplies the powers, for a load that `data` does not show."""
+    if checks.is_concrete(measured) and whole_looks(measured).all():
+        return Wishart(checks.on_device(data), checks.on_device(measured), instrument.snapshots)
+    power = boost * _powers(data, measured, instrument)
+    gaussian = _radiometer(data, measured, power, instrument)
+    term = Completed.of(gaussian, power, instrument.snapshots, instrument.noise_power is not None)
+    return gaussian if checks.is_concrete(term) and not np.asarray(term.present).any() else term
 
 
 def _rounding(data: Any, instrument: Instrument) -> Any:
@@ -53,33 +58,22 @@ def _rounding(data: Any, instrument: Instrument) -> Any:
     return rounding_noise(data, instrument.quantizer)
 
 
-def _loading(extra: Any) -> Any:
-    return 1 + extra[:, :, None] * np.eye(extra.shape[1])
-
-
-def _sample_term(data: Any, measured: Any, instrument: Instrument) -> DataTerm:
-    if checks.is_concrete(measured) and whole_looks(measured).all():
-        return Wishart(checks.on_device(data), checks.on_device(measured), instrument.snapshots)
-    gaussian, power = _radiometer(data, measured, instrument)
-    term = Completed.of(gaussian, power, instrument.snapshots, instrument.noise_power is not None)
-    return gaussian if checks.is_concrete(term) and not np.asarray(term.present).any() else term
-
-
-def _radiometer(data: Any, measured: Any, instrument: Instrument) -> tuple[Gaussian, Any]:
-    """The Gaussian term and the powers in its weights. `data` has any rounding noise added."""
-    xp: Any = np if checks.is_concrete(data, measured, instrument) else jnp
+def _powers(data: Any, measured: Any, instrument: Instrument) -> Any:
+    """The autocorrelations. For those missing, the largest correlation stands in for the sky."""
+    xp: Any = np if checks.is_concrete(data, measured, instrument.noise_power) else jnp
     known, own = hermitian.diagonal(measured), hermitian.diagonal(data)
-    # The largest correlation stands in for the sky's part of a power that was not measured.
-    stand_in = abs(data * ~np.eye(data.shape[-1], dtype=bool)).max()
+    stand_in = abs(data * ~np.eye(instrument.antennas, dtype=bool)).max()
     if instrument.noise_power is None:
         stand_in = xp.where(known.any(), own.sum() / known.sum().clip(1), stand_in)
     else:
-        efficiency = 1 if instrument.quantizer is None else instrument.quantizer.efficiency
-        stand_in = (stand_in + xp.asarray(instrument.noise_power)) / efficiency
-    power = xp.where(known & (own > 0), own, stand_in)
-    snapshots = xp.asarray(instrument.snapshots)[:, None, None]
+        stand_in = stand_in + xp.asarray(instrument.noise_power)
+    return xp.where(known & (own > 0), own, stand_in)
+
+
+def _radiometer(data: Any, measured: Any, power: Any, instrument: Instrument) -> Gaussian:
+    snapshots = checks.numbers(instrument.snapshots, "snapshots")[:, None, None]
     precision = snapshots / power[:, :, None] / power[:, None, :] * measured
-    return Gaussian(*map(checks.on_device, (data, precision))), power
+    return Gaussian(checks.on_device(data), checks.on_device(precision))
 
 
 def _packed(observation: Observation) -> tuple[Any, Any]:
