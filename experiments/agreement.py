@@ -36,8 +36,10 @@ SOLVERS = {
 
 
 def main() -> None:
-    arguments = options(__doc__, penalties=list(PENALTIES))
-    names, solvers = (["Good"], ["EM"]) if arguments.small else (arguments.penalties, [*SOLVERS])
+    arguments = options(__doc__, penalties=list(PENALTIES), solvers=list(SOLVERS))
+    names, solvers = (
+        (["Good"], ["EM"]) if arguments.small else (arguments.penalties, arguments.solvers)
+    )
     sky, grid = 0.5 + 0.5 * rj.phantom("spiral", 8), rj.Grid(8, 1e-3 / 8)
     instrument = rj.Instrument(rj.y_array(cycles=6), 500, sky.sum())
     observation, rows = rj.simulate(sky, instrument, grid, key=jax.random.key(0)), []

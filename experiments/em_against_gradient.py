@@ -24,8 +24,8 @@ def main() -> None:
         }
         for space, symbol in SPACES.items():
             solvers[f"ascent in {symbol}"] = rj.StepSearch(optax.sgd(1.0), space)
-            solvers[f"Adam in {symbol}"] = rj.StepSearch(optax.adam(1.0), space)
             solvers[f"L-BFGS in {symbol}"] = rj.Gradient(optax.lbfgs(), space)
+        solvers["Adam in √s"] = rj.StepSearch(optax.adam(1.0), "sqrt")
     steps = 30 if arguments.small else 1000
     result = rj.compare(
         observation, grid, solvers, rj.Good(), 0.002 * SAMPLES, truth=sky, max_steps=steps

@@ -14,7 +14,7 @@ Method = Callable[[Scene, float], np.ndarray]
 def main() -> None:
     arguments = options(__doc__)
     small = arguments.small
-    draws = [scene("spiral", small, seed) for seed in range(2 if small else 8)]
+    draws = [scene("spiral", small, seed) for seed in range(2 if small else 4)]
     sky, steps = draws[0].sky, 100 if small else 1000
     weights = np.geomspace(2e-5, 2e-2, 2 if small else 7)
     methods: dict[str, tuple[np.ndarray, Method]] = {

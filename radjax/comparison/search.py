@@ -46,7 +46,7 @@ def searched(track: Track, search: StepSearch) -> Run:
         step = run.reaches(track.finish)
         return (np.inf if step is None else run.operator_uses[step]), -run.objective[-1]
 
-    wanted, best = {-2, 0, 2, 4}, 0
+    wanted, best = {-4, -2, 0, 2, 4}, 0
     while wanted and len(runs) < _MOST_RUNS:
         runs |= {n: track.run(search.at(middle * 10 ** (n / 4))) for n in sorted(wanted)}
         best = min(runs, key=rank)

@@ -46,7 +46,7 @@ class _Recipe:
 def _fingerprint(value: Any, depth: int = 0) -> Any:
     if isinstance(value, int | float | str | None):
         return type(value), value
-    if isinstance(value, FunctionType) and value.__module__.startswith("optax."):
+    if isinstance(value, FunctionType) and str(value.__module__).startswith("optax."):
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
         kind, parts = value.__code__, [*cells, value.__defaults__, value.__kwdefaults__]
     elif isinstance(value, partial):
@@ -76,7 +76,8 @@ class Gradient(Solver):
     step_size: a factor on every update, or with a line search the unit of the parameters. Unlike
         a new learning rate, a new step size does not recompile.
     patience: the step size halves after this many steps with no new best objective, without which
-        a constant learning rate circles the optimum. It also halves at a step to a NaN.
+        a constant learning rate circles the optimum. It also halves at a step that would end
+        below the start's objective, which is not taken.
 
     A line search that fails restarts its optimizer. Each of its trials counts as an operator use.
     """
@@ -153,7 +154,7 @@ class Gradient(Solver):
             parameters = add(here, updates, memory.step_size)
             after, uses = evaluate(parameters), 1
 
-        kept = after.objective > point.objective if searching else jnp.isfinite(after.objective)
+        kept = after.objective > (point.objective if searching else memory.origin)
         waited = jnp.where(kept & (after.objective > memory.best), 0, memory.waited + 1)
         if searching:
             factor, stuck = jnp.where(waited > 1, 0.1, 1), waited > _RESTARTS

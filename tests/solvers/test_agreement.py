@@ -107,8 +107,7 @@ def test_a_reckless_step_size_is_cut_back_without_recompiling(small, caplog):
     with jax.log_compiles():
         result = fit(*small[1:], rj.Gradient(optax.adam(0.05), "log", step_size=1e5))
     assert "Compiling" not in caplog.text
-    assert result.history.objective[-1] <= expected + 0.1
-    assert np.isfinite(result.image).all()
+    assert result.history.objective[-1] == pytest.approx(expected, abs=0.1)
     assert rj.Gradient(optax.adam(0.05)).recipe != rj.Gradient(optax.adam(0.06)).recipe
 
 

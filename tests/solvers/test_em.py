@@ -82,6 +82,18 @@ def test_m_step_has_first_and_second_derivatives_under_jit_and_vmap():
     assert float(second[0]) == pytest.approx((high - 2 * middle + low) / 1e-4, rel=1e-2)
 
 
+def test_em_step_takes_traced_observations_and_is_differentiable_in_the_instrument(small):
+    sky, observation, grid = small
+
+    def flux(factor):
+        known = observation.instrument
+        instrument = rj.Instrument(*(factor * x for x in (known.positions, known.snapshots, 12.0)))
+        return rj.em_step(sky, rj.Observation(instrument, observation.covariance), grid).sum()
+
+    values, slopes = jax.jit(jax.vmap(jax.value_and_grad(flux)))(1 + 1e-5 * np.arange(-1, 2))
+    np.testing.assert_allclose(slopes[1], np.diff(values).mean() / 1e-5, rtol=1e-4)
+
+
 @given(seed=st.integers(0, 1000), weight=st.sampled_from([0.1, 30, 1e4, 1e6]))
 def test_penalized_em_step_never_lowers_the_objective(small, seed, weight):
     _, observation, grid = small
