@@ -38,10 +38,7 @@ class Scene(eqx.Module):
         unknown: Names = (),
         operator: str | Operator | None = None,
     ) -> Self:
-        receiver = Receiver.of(instrument, unknown)
-        if not isinstance(grid, Grid):
-            raise InputError(f"expected a radjax Grid, not {type(grid).__name__}")
-        image = checks.on_device(grid.image(sky))
+        image, receiver = checked_scene(sky, instrument, grid, unknown)
         return cls(image, make_operator(instrument, grid, operator), receiver)
 
     def linearize(self) -> Any:
@@ -173,6 +170,13 @@ def _basis_information(scene: Scene, basis: Basis) -> Float[Array, "all all"]:
         more = lax.map(lambda unit: row(0 * scene.sky, unit), jnp.eye(len(zero)))
         rows = jnp.concatenate([rows, more])
     return (rows + rows.T) / 2
+
+
+def checked_scene(sky: Any, instrument: Any, grid: Any, unknown: Names) -> tuple[Image, Receiver]:
+    receiver = Receiver.of(instrument, unknown)
+    if not isinstance(grid, Grid):
+        raise InputError(f"expected a radjax Grid, not {type(grid).__name__}")
+    return checks.on_device(grid.image(sky)), receiver
 
 
 def checked_images(images: Any, grid: Grid, name: str, stack: bool = True) -> Any:

@@ -15,6 +15,7 @@ from radjax.bounds.information import (
     Scene,
     checked_basis,
     checked_images,
+    checked_scene,
     joint_information,
 )
 from radjax.bounds.inversion import Bound, existing, invert
@@ -50,10 +51,9 @@ def cramer_rao_bound(
     basis: images, (elements, ny, nx) or (pixels, elements), that span the sky's unknown part.
     unknown: nuisance parameters to marginalize, of "noise", "common-noise" and "gains".
     """
-    elements, traced = checked_basis(basis, grid), not checks.is_concrete(sky, instrument, grid)
-    if elements is None and _outnumbered(instrument, grid):
-        Scene.of(sky, instrument, grid, unknown, "dense")  # Bad input is still named as such.
-        variances = (jnp if traced else np).full(grid.shape, np.inf)
+    image, elements = checked_scene(sky, instrument, grid, unknown)[0], checked_basis(basis, grid)
+    if elements is None and outnumbered(instrument, grid):
+        variances = jnp.full_like(image, jnp.inf)  # Under a caller's jit this is traced.
     else:
         information = joint_information(sky, instrument, grid, elements, unknown, operator)
         variances = _pixel_variances(information, elements, _inside(grid))
@@ -104,7 +104,7 @@ def _inside(grid: Grid) -> Any:
     return np.ones(grid.shape, bool) if grid.support is None else grid.support
 
 
-def _outnumbered(instrument: Instrument, grid: Grid) -> bool:
+def outnumbered(instrument: Instrument, grid: Grid) -> bool:
     """Whether there are more pixels than real numbers in the data, which shapes alone tell."""
     inside = _inside(grid)
     data = instrument.looks * instrument.antennas**2

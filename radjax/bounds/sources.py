@@ -128,7 +128,7 @@ def checked_sources(sources: Sources, instrument: Instrument) -> Sources:
     """With every field a vector of one length."""
     if not isinstance(sources, Sources):
         raise InputError(f"expected radjax Sources, not {type(sources).__name__}")
-    if Receiver.of(instrument) and instrument.positions is None:
+    if getattr(instrument, "positions", None) is None:
         raise InputError("sources need an instrument with positions; use parameter_bound")
     given = {k: checks.finite(x, k) for k, x in sources._asdict().items() if x is not None}
     count = max(x.size for x in given.values())

@@ -27,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default="a",
         help="the bounds' sum (the default), their determinant or the largest",
     )
-    search.add_argument("--starts", type=count, default=6, metavar="N", help="default: 6")
+    search.add_argument("--starts", type=count, metavar="N", help="default: 6, or 1 if large")
     search.add_argument("--steps", type=count, default=250, metavar="N", help="from each (250)")
     search.add_argument("--seed", type=quantities.seed, default=0, help="default: 0")
     job = search.add_mutually_exclusive_group()
@@ -156,7 +156,7 @@ def _on_pads(
     pads = rj.read_layout(arguments.pads)
     effort = {
         "fixed": _indices(arguments.fixed, pads.names),
-        "trials": arguments.starts * arguments.steps,
+        "trials": (arguments.starts or 6) * arguments.steps,
     }
     found = rj.choose_pads(pads.positions[:, :2], len(old.names), *problem, **effort, **settings)
     chosen = list(found.pads)

@@ -12,11 +12,11 @@ from jax import lax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from radjax import checks
-from radjax.bounds import PenalizedEstimator, flux_bound
+from radjax.bounds import NoBoundError, PenalizedEstimator, flux_bound
 from radjax.bounds.information import checked_basis, joint_information
 from radjax.bounds.inversion import Bound, existing, log_determinant
 from radjax.bounds.penalized import laplace_solution
-from radjax.bounds.pixels import marginal
+from radjax.bounds.pixels import marginal, outnumbered
 from radjax.bounds.receiver import Names, chosen
 from radjax.bounds.sources import Sources, checked_sources, free_fields, source_solution
 from radjax.errors import InputError
@@ -74,6 +74,8 @@ class PixelBound(Criterion):
 
     def _bound(self, sky: Any, instrument: Instrument, grid: Any) -> Bound:
         basis = checked_basis(self.basis, _needed(grid))
+        if basis is None and outnumbered(instrument, grid):
+            raise NoBoundError(NO_BOUND)
         information = joint_information(sky, instrument, grid, basis, self.unknown, None)
         slopes = jnp.eye(math.prod(grid.shape) if basis is None else len(basis))
         if basis is None and grid.support is not None:
@@ -147,7 +149,7 @@ class LaplaceVariance(Criterion):
 
     def value(self, sky: Any, instrument: Instrument, grid: Any) -> Scalar:
         estimator = self._estimator(sky, instrument, grid, 3e-2)
-        if math.prod(grid.shape) > _DENSE_PIXELS:
+        if not is_small(grid):
             count = checks.whole_number(self.probes, "probes")
             return estimator.laplace_variance(_probes(jax.random.key(0), count, grid)).mean()
         information = joint_information(sky, instrument, grid, None, self.unknown, None)
@@ -155,7 +157,7 @@ class LaplaceVariance(Criterion):
         return laplace_solution(information, *parts).variances.sum()
 
     def guide(self, sky: Any, instrument: Instrument, grid: Any, key: PRNGKeyArray) -> Scalar:
-        if math.prod(_needed(grid).shape) <= _DENSE_PIXELS:
+        if is_small(_needed(grid)):
             return self.value(sky, instrument, grid)
         curvature = self._estimator(sky, instrument, grid, 1e-1).curvature()
         b = curvature.gradient(_probes(key, 1, grid)[0])
@@ -186,6 +188,10 @@ def as_criterion(criterion: Any, sky: Any) -> Criterion:
         return Custom(criterion)
     checks.one_of(criterion, SUMMARIES, "criterion, unless it is an object or a function,")
     return SourceBound(summary=criterion) if isinstance(sky, Sources) else PixelBound(criterion)
+
+
+def is_small(grid: Grid) -> bool:
+    return math.prod(grid.shape) <= _DENSE_PIXELS
 
 
 def _needed(grid: Grid | None) -> Grid:

@@ -10,7 +10,7 @@ from jaxtyping import ArrayLike, Float, PRNGKeyArray
 from radjax import checks
 from radjax.bounds import NoBoundError
 from radjax.design.constraints import Constraints, require_distinct
-from radjax.design.criteria import NO_BOUND
+from radjax.design.criteria import NO_BOUND, is_small
 from radjax.design.ground import Disc, Points, Polygon, as_places, as_points
 from radjax.design.judge import InstrumentOf, Judge
 from radjax.errors import InputError
@@ -48,7 +48,7 @@ def optimize_layout(
     criterion: Any = "A",
     fixed: ArrayLike | None = None,
     forbidden: Sequence[Disc | Polygon] = (),
-    starts: int = 6,
+    starts: int | None = None,
     steps: int = 250,
     callback: Callback | None = None,
 ) -> Design:
@@ -60,6 +60,7 @@ def optimize_layout(
     criterion: "A" (the sum of the bounds), "D", "worst", a `Criterion`, or a function of
         (sky, instrument, grid) that gives a positive number.
     fixed: the antennas that stay, as indices or flags.
+    starts: by default 6, or 1 on a grid of over 600 pixels, where each step is costly.
     callback: gets the steps done, the steps in all, and the latest value.
     """
     points = concrete_points(start, "start", "antennas")
@@ -69,6 +70,8 @@ def optimize_layout(
     constraints.require_of_fixed(points)
     key, generator = seeded(key)
     beginnings = [constraints.place(points, generator)]
+    if starts is None:
+        starts = 1 if isinstance(grid, Grid) and not is_small(grid) else 6
     for _ in range(checks.whole_number(starts, "starts") - 1):
         scattered = np.where(constraints.fixed, points, constraints.scatter(generator))
         beginnings.append(constraints.place(scattered, generator, fallback=beginnings[0]))

@@ -110,6 +110,18 @@ def test_bounds_transform_in_sky_positions_and_noise(scene):
     assert values[3] == np.inf
 
 
+def test_many_looks_under_vmap_and_grad_do_not_hang():
+    """Batched LAPACK calls deadlock jaxlib on two cores at about this size."""
+    grid, source = rj.Grid(2, 1e-4), np.ones((2, 2))
+
+    def total(layout):
+        instrument = rj.Instrument(rj.rotated(layout, 100, 1.0), 500, 4.0)
+        return rj.cramer_rao_bound(source, instrument, grid).sum()
+
+    layouts = np.stack([rj.random_layout(5e3, 27, seed) for seed in range(4)])
+    assert np.isfinite(jax.jit(jax.vmap(jax.grad(total)))(layouts)).all()
+
+
 def test_maximum_likelihood_attains_the_bound(scene):
     sky, instrument, grid = scene
     deep = instrument.replace(snapshots=200_000)
