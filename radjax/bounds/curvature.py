@@ -41,7 +41,7 @@ class Curvature:
         self,
         scene: Scene,
         penalty: Penalty | None = None,
-        weight: ArrayLike = 0.0,
+        weight: Any = 0.0,
         tolerance: ArrayLike = TOLERANCE,
         max_steps: ArrayLike = MAX_STEPS,
     ) -> None:

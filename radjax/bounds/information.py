@@ -13,7 +13,6 @@ from jaxtyping import Array, ArrayLike, Float
 from radjax import checks, hermitian
 from radjax.bounds.receiver import Names, Receiver, sum_over_looks
 from radjax.errors import InputError
-from radjax.likelihoods.base import Expansion
 from radjax.model import Grid, Instrument
 from radjax.operators import Operator, make_operator
 from radjax.operators.base import Image
@@ -148,7 +147,7 @@ def _pixel_information(scene: Any) -> Float[Array, "all all"]:
     return sum_over_looks(look, dense.geometry, taper, scene.receiver)
 
 
-def _rank_one(expansion: Expansion | Any, a: Array) -> Float[Array, "pixels pixels"]:
+def _rank_one(expansion: Any, a: Array) -> Float[Array, "pixels pixels"]:
     """N |aᴴ R⁻¹ a|² for one look, in real arithmetic."""
     weighted = lax.complex(*expansion.inverse)[0] @ a
     stacked = jnp.concatenate([a.real, a.imag]).T

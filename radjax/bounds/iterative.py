@@ -121,7 +121,7 @@ def _uniform(scene: Scene, region: Image, share: Scalar) -> Scalar:
     ridge, _, _ = lax.while_loop(
         unsettled,
         lambda carry: (lax.stop_gradient(newton_step(carry[0])), carry[0], carry[2] + 1),
-        (first, jnp.inf, 0),
+        (first, jnp.asarray(jnp.inf, first.dtype), 0),
     )
     reached = ridge > _LEAST_RIDGE * typical
     # One more step, which is differentiated, makes second derivatives right too.

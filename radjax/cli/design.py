@@ -11,6 +11,7 @@ from typing import Any
 import radjax as rj
 from radjax.cli import options, planning, quantities, words
 
+_Problem = tuple[Any, Any, Any]  # instrument_of, sky and grid
 _SUMMARIES = {"a": "A", "d": "D", "worst": "worst"}
 _FLAT = 0.05  # radians: a w term below this is left out, which allows a quicker operator
 
@@ -127,7 +128,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _on_ground(
-    arguments: Namespace, old: rj.Layout, centre: Any, problem: tuple, settings: dict[str, Any]
+    arguments: Namespace, old: rj.Layout, centre: Any, problem: _Problem, settings: dict[str, Any]
 ) -> tuple[rj.Design, rj.Layout]:
     """The ground is taken as level: antennas that move are put at the mean height."""
     import numpy as np
@@ -149,7 +150,7 @@ def _on_ground(
 
 
 def _on_pads(
-    arguments: Namespace, old: rj.Layout, problem: tuple, settings: dict[str, Any]
+    arguments: Namespace, old: rj.Layout, problem: _Problem, settings: dict[str, Any]
 ) -> tuple[rj.Design, rj.Layout]:
     if arguments.max_radius or arguments.forbid:
         raise rj.InputError("--pads takes no --max-radius or --forbid: remove those pads instead")

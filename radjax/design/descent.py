@@ -46,7 +46,7 @@ def optimize_layout(
     min_spacing: float = 0.0,
     key: PRNGKeyArray | None = None,
     criterion: Any = "A",
-    fixed: ArrayLike | None = None,
+    fixed: ArrayLike | Sequence[int] | None = None,
     forbidden: Sequence[Disc | Polygon] = (),
     starts: int | None = None,
     steps: int = 250,

@@ -7,7 +7,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, PRNGKeyArray
 
 from radjax import checks
 from radjax.bounds import Sources
@@ -18,7 +18,7 @@ from radjax.errors import InputError
 from radjax.linear import Scalar
 from radjax.model import Grid, Instrument
 
-InstrumentOf = Callable[[Float[Array, "antennas 2"]], Instrument]
+InstrumentOf = Callable[[Any], Instrument]
 
 
 class Judge:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,7 @@ def choose_pads(
     min_spacing: float = 0.0,
     key: PRNGKeyArray | None = None,
     criterion: Any = "A",
-    fixed: ArrayLike | None = None,
+    fixed: ArrayLike | Sequence[int] | None = None,
     trials: int = 2000,
     callback: Callback | None = None,
 ) -> Design:

@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
@@ -13,19 +13,11 @@ from radjax import checks
 from radjax.errors import InputError
 from radjax.io.antenna_table import AntennaTable, parse_table
 from radjax.io.atomic import PathLike, replacing
+from radjax.model.celestial import Site, earth_centred, local_axes
 from radjax.model.tracks import checked_layout
 
 _LARGEST_FILE = 16e6  # bytes
-_WGS84 = 1  # ERFA's number for that ellipsoid
 _GROUND = (6.35e6, 6.39e6)  # the least and greatest distance from the Earth's centre, in metres
-
-
-class Site(NamedTuple):
-    """Geodetic degrees, with longitude to the east, and metres above the WGS84 ellipsoid."""
-
-    latitude: float
-    longitude: float
-    height: float = 0.0
 
 
 # CASA's local files name only their observatory.
@@ -86,7 +78,7 @@ def write_layout(path: PathLike, layout: Layout) -> None:
         lines.append(f"# COFA={site.longitude:.10f},{site.latitude:.10f}")
     if site is not None and layout.earth_centred:
         lines.append("# coordsys=XYZ")
-        places = _centre(site) + places @ _local_axes(site)
+        places = earth_centred(site, places)
     else:
         lines.append("# coordsys=LOC (local tangent plane)")
     lines.append("# x y z diam name")
@@ -110,18 +102,18 @@ def _layout(table: AntennaTable) -> Layout:
     frame = table.settings.get("coordsys", "XYZ" if grounded.any() else "LOC").upper()[:3]
     if frame not in ("XYZ", "ITR", "LOC", "ENU"):
         raise InputError(f"coordsys={table.settings['coordsys']} is not read; use XYZ or LOC")
-    earth_centred = frame in ("XYZ", "ITR")
-    if earth_centred:
+    site: Site | None
+    if geocentric := frame in ("XYZ", "ITR"):
         if not grounded.all():
             raise InputError(
                 f"its coordinates are Earth-centred, but antenna {grounded.argmin() + 1} is "
                 f"{radii[grounded.argmin()] / 1e3:.0f} km from the Earth's centre"
             )
-        site: Site | None = _site(places.mean(axis=0))
-        places = (places - places.mean(axis=0)) @ _local_axes(site).T  # type: ignore[arg-type]
+        site = _site(places.mean(axis=0))
+        places = (places - places.mean(axis=0)) @ local_axes(site.longitude, site.latitude).T
     else:
         site = _SITES.get(observatory.upper()) or _centre_of_array(table.settings.get("cofa"))
-    return Layout(places, table.names, lengths.get("diameter"), observatory, site, earth_centred)
+    return Layout(places, table.names, lengths.get("diameter"), observatory, site, geocentric)
 
 
 def _centre_of_array(setting: str | None) -> Site | None:
@@ -137,19 +129,5 @@ def _centre_of_array(setting: str | None) -> Site | None:
 def _site(centre: Float[np.ndarray, "3"]) -> Site:
     import erfa
 
-    longitude, latitude, height = erfa.gc2gd(_WGS84, centre)
+    longitude, latitude, height = erfa.gc2gd(erfa.WGS84, centre)
     return Site(*map(float, (np.degrees(latitude), np.degrees(longitude), height)))
-
-
-def _centre(site: Site) -> Float[np.ndarray, "3"]:
-    import erfa
-
-    return erfa.gd2gc(_WGS84, *np.deg2rad([site.longitude, site.latitude]), site.height)
-
-
-def _local_axes(site: Site) -> Float[np.ndarray, "3 3"]:
-    """The rows are east, north and up, in Earth-centred axes."""
-    latitude, longitude = np.deg2rad([site.latitude, site.longitude])
-    east = np.array([-np.sin(longitude), np.cos(longitude), 0])
-    up = np.cos(latitude) * np.cross(east, [0, 0, 1]) + [0, 0, np.sin(latitude)]
-    return np.stack([east, np.cross(up, east), up])
