@@ -61,11 +61,11 @@ def test_a_strong_sources_flux_scatters_no_more_than_its_error_bar():
     change = np.ones((looks, 12, 12))
 
     @jax.jit
-    def sums(term):
+    def sums(term, change):
         expansion = term.expand(30 * change + np.eye(12))
         return expansion.slope.sum(axis=(1, 2)), expansion.metric(change).sum(axis=(1, 2))
 
-    score, information = map(np.asarray, sums(data_term(observation)))
+    score, information = map(np.asarray, sums(data_term(observation), change))
     assert 0.6 < score.std() / np.sqrt(information.mean()) < 1.15
 
 

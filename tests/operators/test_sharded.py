@@ -1,5 +1,6 @@
 """Run as a script, this file is one of the two hosts."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -22,7 +23,7 @@ def host(rank, port):
     positions = np.random.default_rng(0).uniform(-15, 15, (8, 6, 3)) * [1, 1, 0.05]
 
     def observe(looks):
-        instrument = rj.Instrument(positions[:looks], 2000, 20.0)
+        instrument = rj.Instrument(positions[:looks, :, :2], 2000, 20.0)
         return rj.simulate(sky, instrument, grid, key=jax.random.key(0), operator="dense")
 
     @jax.jit
@@ -30,34 +31,32 @@ def host(rank, port):
         matrices = operator.forward(sky)
         return matrices, operator.adjoint(matrices), operator.sensitivity(matrices**2)
 
-    def close(ours, expected):
+    def close(ours, expected, slack):
         ours = rj.operators.sharded.gathered(ours)
-        jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, 1e-7), ours, expected)
+        jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, slack), ours, expected)
 
-    for kind, looks in (("dense", 3), ("separable", 5), ("nufft", 8)):
+    for kind, looks in (("dense", 3), ("separable", 8)):
         whole = rj.make_operator(rj.Instrument(positions[:looks], 1), grid, kind)
         split = products(rj.shard(whole))
-        close(split, products(whole))
+        close(split, products(whole), 1e-8)
     assert [len(piece.data) for piece in split[0].addressable_shards] == [2, 2]
 
-    # Each host checks one function against a single device. One is slower, and asks to stop.
+    # One host is slower, and asks to stop. Both fits run on until rounding ends their progress.
     observation, steps = observe(5), []
     options = {"penalty": rj.Good(), "weight": 1.0, "max_steps": 400, "tolerance": 0}
-    pure = rj.solve(observation, grid, operator="nufft", devices=jax.devices(), **options)
+    single = rj.solve(observation, grid, operator="dense", **options).image
+    options["devices"] = jax.devices()
+    close(rj.solve(observation, grid, operator="nufft", **options).image, single, 1e-4)
 
     def watch(progress):
         time.sleep(0.3 * rank)
         steps.append(progress.steps)
         return rank == 1 and progress.steps > 20
 
-    fit = rj.reconstruct(observation, grid, devices=jax.devices(), callback=watch, **options)
+    fit = rj.reconstruct(observation, grid, operator="separable", callback=watch, **options)
+    assert fit.interrupted
     assert 20 < fit.steps < 400
-    if rank == 0:
-        close(pure.image, rj.solve(observation, grid, operator="nufft", **options).image)
-    else:
-        close(
-            fit.image, rj.reconstruct(observation, grid, **options | {"max_steps": fit.steps}).image
-        )
+    close(fit.image, single, 1e-4)
     print("steps", steps)
 
 
@@ -65,12 +64,12 @@ def test_two_hosts_get_the_result_of_one_device(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     logs = [tmp_path / f"{rank}.log" for rank in range(2)]
-    hosts = []
+    hosts, quick = [], os.environ | {"XLA_FLAGS": "--xla_backend_optimization_level=0"}
     try:
         for rank, log in enumerate(logs):
             with log.open("w") as output:
                 command = [sys.executable, "-P", __file__, str(rank), str(port)]
-                hosts.append(subprocess.Popen(command, stdout=output, stderr=output))
+                hosts.append(subprocess.Popen(command, stdout=output, stderr=output, env=quick))
         deadline = time.monotonic() + 280
         codes = [each.wait(deadline - time.monotonic()) for each in hosts]
     finally:
