@@ -7,6 +7,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, ArrayLike, Bool
 
 from radjax.bounds.information import Scene
@@ -89,11 +90,17 @@ class Curvature:
             # Newton's would magnify the directions that only the ridge holds.
             return self.newton.precondition(residual) if ridge is None else residual
 
-        def iterate(product: Any, b: Unknowns) -> Unknowns:
-            limits = {"tolerance": jnp.square(self.tolerance), "max_steps": self.max_steps}
-            return conjugate_gradients(product, b, precondition, **limits).x
+        # One vector, because JAX cannot transpose a solve in which only some leaves have tangents.
+        flat, rebuild = ravel_pytree(b)
 
-        x = lax.custom_linear_solve(multiply, b, iterate, symmetric=True)
+        def on_vectors(function: Callable[[Unknowns], Unknowns]) -> Callable[[Array], Array]:
+            return lambda vector: ravel_pytree(function(rebuild(vector)))[0]
+
+        def iterate(product: Any, vector: Array) -> Array:
+            limits = {"tolerance": jnp.square(self.tolerance), "max_steps": self.max_steps}
+            return conjugate_gradients(product, vector, on_vectors(precondition), **limits).x
+
+        x = rebuild(lax.custom_linear_solve(on_vectors(multiply), flat, iterate, symmetric=True))
         # On a singular matrix the value can settle while part of b is never reached.
         residual = add(b, multiply(x), -1.0)
         left, whole = dot(residual, precondition(residual)), dot(b, precondition(b))
@@ -106,11 +113,9 @@ class Curvature:
         parts = dot(b, x), dot(x, seen), self.image(seen)
         return Response(*(jnp.where(found, part, jnp.inf) for part in parts))
 
-    def each(self, regions: Array, pick: Callable[[Response], Array]) -> Array:
-        """Part of the response to a region, or to each of a stack."""
-        if regions.ndim == 2:
-            return pick(self.response(regions))
-        return lax.map(lambda region: pick(self.response(region)), regions)
+    def responses(self, regions: Array) -> Response:
+        """To one region, or to each of a stack."""
+        return self.response(regions) if regions.ndim == 2 else lax.map(self.response, regions)
 
 
 def filled(sky: Image) -> Image:

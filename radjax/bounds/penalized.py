@@ -11,7 +11,7 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from radjax import checks
-from radjax.bounds.curvature import MAX_STEPS, TOLERANCE, Curvature, filled
+from radjax.bounds.curvature import MAX_STEPS, TOLERANCE, Curvature, Response, filled
 from radjax.bounds.information import Scene, checked_images, joint_information
 from radjax.bounds.inversion import Bound, existing
 from radjax.bounds.pixels import marginal
@@ -73,15 +73,15 @@ class PenalizedEstimator(eqx.Module):
 
     def variance(self, region: Regions) -> Float[Array, "*regions"]:
         """Of the estimate of Σ region · sky: cᵀH⁻¹FH⁻¹c. It leaves out the bias."""
-        return self._respond(region, "variance")
+        return self._respond(region).variance
 
     def laplace_variance(self, region: Regions) -> Float[Array, "*regions"]:
         """cᵀH⁻¹c: the posterior variance, which counts the bias for skies typical of the prior."""
-        return self._respond(region, "laplace_variance")
+        return self._respond(region).laplace_variance
 
     def mean_gradient(self, region: Regions) -> Float[Array, "*regions ny nx"]:
         """FH⁻¹c: how each true pixel moves the estimate. Without bias it is the region."""
-        return self._respond(region, "mean_gradient")
+        return self._respond(region).mean_gradient
 
     def impulse_response(self, pixel: tuple[int, int]) -> Image:
         """H⁻¹Fe: the change in the mean image for unit power added at `pixel`, (iy, ix)."""
@@ -124,15 +124,13 @@ class PenalizedEstimator(eqx.Module):
         sky, unknown = self.scene.sky, self.scene.receiver.unknown
         return joint_information(sky, self.instrument, self.grid, None, unknown, None)
 
-    def _respond(self, region: Regions, part: str) -> Array:
-        return existing(
-            _respond(self, checked_images(region, self.grid, "region"), part), _UNSOLVED
-        )
+    def _respond(self, region: Regions) -> Response:
+        return existing(_respond(self, checked_images(region, self.grid, "region")), _UNSOLVED)
 
 
-@partial(jax.jit, static_argnums=2)
-def _respond(estimator: PenalizedEstimator, regions: Array, part: str) -> Array:
-    return estimator.curvature().each(regions, lambda response: getattr(response, part))
+@jax.jit
+def _respond(estimator: PenalizedEstimator, regions: Array) -> Response:
+    return estimator.curvature().responses(regions)
 
 
 @jax.jit

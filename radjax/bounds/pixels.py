@@ -136,4 +136,4 @@ def _flux_variances(information: Array, basis: Basis | None, regions: Array) -> 
 
 @jax.jit
 def _iterated_variances(scene: Scene, regions: Array) -> Array:
-    return Curvature(scene).each(regions, lambda response: response.laplace_variance)
+    return Curvature(scene).responses(regions).laplace_variance

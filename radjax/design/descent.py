@@ -109,7 +109,7 @@ def add_antenna(
     layouts = [constraints.move(first, np.append(existing, site)) for site in trial]
     judge = Judge(first, instrument_of, sky, grid, criterion)
     best = sorted(layouts, key=judge.value)[:4]
-    found = _search(judge, constraints, best, key, 30, _POLISHING, callback)
+    found = _search(judge, constraints, best, key, 80, _POLISHING, callback)
     before = Judge(existing, instrument_of, sky, grid, criterion).value(existing)
     return found._replace(start_value=before)
 

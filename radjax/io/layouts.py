@@ -112,7 +112,7 @@ def _layout(table: AntennaTable) -> Layout:
         site = _site(places.mean(axis=0))
         places = (places - places.mean(axis=0)) @ local_axes(site.longitude, site.latitude).T
     else:
-        site = _SITES.get(observatory.upper()) or _centre_of_array(table.settings.get("cofa"))
+        site = _centre_of_array(table.settings.get("cofa")) or _SITES.get(observatory.upper())
     return Layout(places, table.names, lengths.get("diameter"), observatory, site, geocentric)
 
 

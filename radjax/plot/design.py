@@ -68,7 +68,7 @@ def _reach(candidates: Mapping[str, Candidate]) -> float:
 
 def _beam_panel(axes: Axes, instrument: Instrument, grid: Grid) -> None:
     beam = array_beam(instrument, max(grid.shape) * grid.pixel_size)
-    width = np.sqrt(beam.main_lobe.major * beam.main_lobe.minor)
+    width = beam.main_lobe.major
     name, per_radian = angle_unit(width)
     heading = f"Beam {width * per_radian:.3g} {name}, sidelobe {beam.peak_sidelobe:.0%}"
     sky_panel(

@@ -1,5 +1,4 @@
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -53,8 +52,8 @@ def test_the_variance_can_be_differentiated(blind, region):
         estimator = rj.PenalizedEstimator(sky, moved, grid, rj.Good(), WEIGHT, tolerance=1e-7)
         return estimator.variance(region)
 
-    both = jax.jit(jax.vmap(jax.value_and_grad(variance)))
-    values, slopes = jax.device_get(both(jnp.array([1, 1.001, 0.999])))
+    both = jax.jit(jax.value_and_grad(variance))
+    values, slopes = np.transpose([both(scale) for scale in (1.0, 1.001, 0.999)])
     assert_allclose(slopes[0], (values[1] - values[2]) / 0.002, 1e-3)
 
 

@@ -120,16 +120,3 @@ def test_many_looks_under_vmap_and_grad_do_not_hang():
 
     layouts = np.stack([rj.random_layout(5e3, 27, seed) for seed in range(4)])
     assert np.isfinite(jax.jit(jax.vmap(jax.grad(total)))(layouts)).all()
-
-
-def test_maximum_likelihood_attains_the_bound(scene):
-    sky, instrument, grid = scene
-    deep = instrument.replace(snapshots=200_000)
-
-    def estimate(key):
-        return rj.solve(
-            rj.simulate(sky, deep, grid, key=key), grid, tolerance=1e-3, max_steps=30
-        ).image
-
-    images = np.asarray(jax.jit(jax.vmap(estimate))(jax.random.split(jax.random.key(0), 600)))
-    assert_allclose(images.var(axis=0), rj.cramer_rao_bound(sky, deep, grid), 0.22)

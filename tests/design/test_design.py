@@ -65,9 +65,9 @@ def test_random_probes_estimate_the_laplace_variance(monkeypatch):
     criterion, instrument = rj.LaplaceVariance(rj.Good(), 5.0, probes=200), instrument_of(START)
     exact = criterion(SKY, instrument, SQUARES)
     monkeypatch.setattr(criteria, "_DENSE_PIXELS", 0)
-    guide = jax.jit(jax.vmap(lambda key: criterion.guide(SKY, instrument, SQUARES, key)))
+    guide = jax.jit(lambda key: criterion.guide(SKY, instrument, SQUARES, key))
     assert_allclose(criterion(SKY, instrument, SQUARES), exact, 0.08)
-    assert_allclose(guide(jax.random.split(jax.random.key(0), 200)).mean(), exact, 0.08)
+    assert_allclose(np.mean([guide(jax.random.key(seed)) for seed in range(200)]), exact, 0.08)
 
 
 def test_one_source_is_best_placed_from_the_rim():
