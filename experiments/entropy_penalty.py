@@ -10,7 +10,7 @@ from experiments.paper_setting import SAMPLES, SKIES, gallery, scene
 def main() -> None:
     arguments = options(__doc__)
     steps = 100 if arguments.small else 1000
-    weights = np.geomspace(2e-5, 2e-3, 2 if arguments.small else 5)
+    weights = np.geomspace(2e-4, 2e-1, 2 if arguments.small else 7)
     settings, rows, table = [scene(name, arguments.small) for name in SKIES], [], []
     for name, setting in zip(SKIES, settings, strict=True):
         entropy, good = rj.Entropy(), rj.Good()

@@ -29,7 +29,7 @@ def dirty(setting: Scene, steps: int) -> Panels:
 
 
 def unpenalized(setting: Scene, steps: int) -> Panels:
-    counts = (steps // 10, 3 * steps // 10, steps)
+    counts = (steps // 100, steps // 10, steps)
     return {f"EM, {count} iterations": setting.iterate(rj.EM(), count) for count in counts}
 
 

@@ -16,7 +16,7 @@ def main() -> None:
     small = arguments.small
     draws = [scene("spiral", small, seed) for seed in range(2 if small else 4)]
     sky, steps = draws[0].sky, 100 if small else 1000
-    weights = np.geomspace(2e-5, 2e-2, 2 if small else 7)
+    weights = np.geomspace(2e-4, 2e-2, 2 if small else 5)
     methods: dict[str, tuple[np.ndarray, Method]] = {
         "Good, α/NM": (weights, lambda s, w: s.maximize(rj.Good(), w * SAMPLES)),
         "Silverman, α/NM": (weights, lambda s, w: s.maximize(rj.Silverman(), w * SAMPLES)),
