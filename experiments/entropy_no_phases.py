@@ -38,8 +38,8 @@ def main() -> None:
             images["true phases"] = rj.maximum_entropy(*scene[1:]).image
         row.append(scene.error(images["true phases"]) if "true phases" in images else "")
         for title, closure in (("closure phases", True), ("amplitudes alone", False)):
-            starts = 2 if arguments.small else None
-            best = rj.maximum_entropy(rj.Amplitudes(spoilt, closure), scene.grid, starts=starts)
+            limits = {"starts": 2, "max_steps": 20} if arguments.small else {}
+            best = rj.maximum_entropy(rj.Amplitudes(spoilt, closure), scene.grid, **limits)
             every = (best, *best.alternatives)
             images[title] = aligned(best.image, scene, not closure)
             fitted = sum(each.converged for each in every)

@@ -38,7 +38,7 @@ class Amplitudes(Measurements):
 
     def likelihood(self, grid: Grid, operator: str | Operator | None) -> Likelihood:
         linear = Visibilities(self.observation).likelihood(grid, operator)
-        data = hermitian.unpack(np.asarray(linear.term.data))
+        data = hermitian.unpack(checks.numbers(linear.term.data, "covariance"))
         precision = np.asarray(linear.term.precision)  # type: ignore[attr-defined]
         precision = precision * np.asarray(linear.term.measured)
         own = np.eye(data.shape[-1], dtype=bool)
@@ -52,8 +52,9 @@ class Amplitudes(Measurements):
             inverse = (data != 0) / np.where(data == 0, 1, data)
             closure = _Closure(*map(checks.on_device, (third, weight, inverse)))
             measured |= weight > 0
-        residuals = _Moduli(*map(checks.on_device, (abs(data), np.triu(sharpness))), closure)
-        term = LeastSquares(residuals, linear.term.data, checks.on_device(measured))
+        moduli, upper, counted = map(checks.on_device, (abs(data), np.triu(sharpness), measured))
+        residuals = _Moduli(moduli, upper, closure)
+        term = LeastSquares(residuals=residuals, data=linear.term.data, measured=counted)
         return Likelihood(term, linear.operator, linear.components)
 
 

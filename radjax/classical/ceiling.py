@@ -1,6 +1,7 @@
 """What autocorrelations say when the noise power is unknown: the sky's power is no greater."""
 
-from typing import Self
+from dataclasses import replace
+from typing import Any, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -25,7 +26,8 @@ class Ceiling(DataTerm):
     @classmethod
     def of(cls, term: Gaussian) -> Self:
         """No ceiling is below its look's mean, so that one weak antenna does not cap the sky."""
-        data, precision = np.array(term.data), np.asarray(term.precision)
+        data: Any = np.array(term.data)
+        precision: Any = np.asarray(term.precision)
         power, known = hermitian.diagonal(data), hermitian.diagonal(precision) > 0
         mean = np.sum(power * known, axis=1) / known.sum(axis=1).clip(1)
         own = np.arange(data.shape[-1])
@@ -36,7 +38,7 @@ class Ceiling(DataTerm):
 
     def expand(self, model: Packed) -> GaussianExpansion:
         slack = jnp.eye(model.shape[-1], dtype=bool) & (model < self.data)
-        return Gaussian(self.data, jnp.where(slack, 0, self.precision)).expand(model)
+        return Gaussian(data=self.data, precision=jnp.where(slack, 0, self.precision)).expand(model)
 
     def scaled(self, factor: ArrayLike) -> Self:
-        return type(self)(self.data, factor * self.precision, self.measured)
+        return replace(self, precision=factor * self.precision)

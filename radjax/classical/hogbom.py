@@ -5,7 +5,7 @@ primary beam or the steering vectors, and each component is then a step down Ï‡Â
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import jax
@@ -115,7 +115,7 @@ class _Cycles:
         self.scale = (sensitivity > 0) / np.sqrt(np.where(sensitivity > 0, sensitivity, 1))
         self.map = dirty * self.scale
         self.floor = abs(self.map).max() / _DYNAMIC_RANGE
-        silent = Gaussian(checks.on_device(np.zeros(self.weights.shape)), term.precision)
+        silent = replace(term, data=checks.on_device(np.zeros(self.weights.shape)))
         if instrument.positions is None:
             self.spread = _exact_spread(operator, silent, self.scale)
         else:
@@ -205,6 +205,6 @@ def _briggs(observation: Observation, grid: Grid, natural: Gaussian, robust: flo
     softening = (5 * 10.0**-robust) ** 2 / np.average(density, weights=weights)
     return Observation(
         observation.instrument.replace(gains=None),
-        unpack(np.asarray(natural.data)),
+        unpack(checks.numbers(natural.data, "covariance")),
         weights=weights / (1 + softening * density),
     )

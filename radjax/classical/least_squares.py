@@ -1,6 +1,7 @@
 """χ² of any differentiable residuals, as a data term that Fisher scoring can use."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Self
 
 import equinox as eqx
@@ -60,4 +61,4 @@ class LeastSquares(DataTerm):
         return GaussNewton(value, slope, self, model)
 
     def scaled(self, factor: ArrayLike) -> Self:
-        return type(self)(self.residuals, self.data, self.measured, factor * self.factor)
+        return replace(self, factor=factor * self.factor)

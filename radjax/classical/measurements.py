@@ -15,12 +15,13 @@ from radjax.classical.ceiling import Ceiling
 from radjax.classical.least_squares import LeastSquares, Residuals, Values
 from radjax.classical.result import require_kind
 from radjax.errors import InputError
+from radjax.imaging.solution import prepare
 from radjax.likelihoods import Likelihood
 from radjax.likelihoods.gaussian import Gaussian
 from radjax.likelihoods.likelihood import known_components
 from radjax.likelihoods.terms import gaussian_term
 from radjax.model import Grid, Observation
-from radjax.operators import Operator, make_operator
+from radjax.operators import Operator
 from radjax.operators.base import Image
 
 
@@ -54,10 +55,7 @@ class Visibilities(Measurements):
 
     def likelihood(self, grid: Grid, operator: str | Operator | None) -> Likelihood:
         instrument, term = self.observation.instrument, gaussian_term(self.observation)
-        # Rounding in the operator must stay far below the smallest error bar.
-        contrast = np.sqrt(np.sum(np.asarray(term.precision))) * abs(np.asarray(term.data)).max()
-        accuracy = 10 ** np.clip(np.round(-2 - np.log10(contrast)), -12, -6)
-        chosen = make_operator(instrument, grid, operator, accuracy=accuracy)
+        chosen = prepare(self.observation, grid, operator).operator
         bounded = Ceiling.of(term) if instrument.noise_power is None else term
         return Likelihood(bounded, chosen, known_components(instrument))
 
@@ -99,11 +97,11 @@ class BlurredImage(Measurements):
         kernel = np.zeros(16 * -(-sides // 16))
         kernel[: len(self.psf), : self.psf.shape[1]] = self.psf
         kernel = np.roll(kernel, [-(n // 2) for n in self.psf.shape], (0, 1))
-        spectra = map(checks.on_device, np.fft.rfft2([kernel, kernel**2]))
-        term = Gaussian(checks.on_device(self.image), checks.on_device(self.precision))
-        return Likelihood(
-            term, _Convolution(*spectra, checks.on_device(grid.support), grid.shape), ()
-        )
+        spectrum, squared = map(checks.on_device, np.fft.rfft2([kernel, kernel**2]))
+        term = Gaussian(*map(checks.on_device, (self.image, self.precision)))
+        mask = checks.on_device(grid.support)
+        blur = _Convolution(spectrum=spectrum, squared=squared, mask=mask, shape=grid.shape)
+        return Likelihood(term, blur, ())
 
 
 class _Convolution(Operator):
@@ -157,9 +155,12 @@ class ForwardModel(Measurements):
             raise InputError(f"values is {given}, but the forward model returns {found}")
         arrays, rest = eqx.partition(self.function, eqx.is_array)
         residuals = _Misfits(arrays, rest, *map(checks.on_device, (self.values, self.errors)))
-        data = _real(self.values, np)
-        term = LeastSquares(residuals, *map(checks.on_device, (data, np.ones(data.shape, bool))))
-        return Likelihood(term, _Identity(checks.on_device(grid.support), grid.shape), ())
+        data = checks.on_device(_real(self.values, np))
+        measured = checks.on_device(np.ones(data.shape, bool))
+        term = LeastSquares(residuals=residuals, data=data, measured=measured)
+        return Likelihood(
+            term, _Identity(mask=checks.on_device(grid.support), shape=grid.shape), ()
+        )
 
 
 class _Misfits(Residuals):

@@ -187,7 +187,7 @@ class Search:
 
     def _begin(self, image: Plane, weight: float) -> tuple[Problem, State]:
         problem = Problem(self.likelihood, self.entropy, checks.on_device(np.float64(weight)))
-        return problem, begin(problem, self.solver, image)
+        return problem, begin(problem, self.solver, checks.on_device(image))
 
     def _trial(self, state: State) -> Trial:
         image, value, score, cost = jax.device_get(_summary(self.entropy, self.likelihood, state))
