@@ -59,7 +59,7 @@ def attained(small: bool) -> Iterator[Row]:
 
 
 def design(small: bool) -> Iterator[Row]:
-    size, draws, effort = (4, 4, {"starts": 1, "steps": 3}) if small else (16, 100, {})
+    size, effort = (4, {"starts": 1, "steps": 3}) if small else (16, {})
     sky, grid = galaxy(size), rj.Grid(size, FIELD / size, "square")
     y = rj.y_array(cycles=0.75 * size)[0]
     radius = float(np.hypot(*y.T).max())
@@ -78,6 +78,8 @@ def design(small: bool) -> Iterator[Row]:
     randoms = [summed(sky, instrument_of(rj.random_layout(radius, 27, seed))) for seed in range(50)]
     yield "summed bound: best of 50 random", f"{min(randoms):.1f}"
     yield "summed bound: each start", ", ".join(f"{value:.2f}" for value in found.outcomes)
+    if small:  # `attained` runs the same imaging, which takes long to compile.
+        return
 
     fine, finer = (0.5 + 0.5 * galaxy(2 * size)) / 4, rj.Grid(2 * size, FIELD / size / 2, "square")
     binned, coarse = fine.reshape(size, 2, size, 2).sum(axis=(1, 3)), 0.5 + 0.5 * sky
@@ -87,16 +89,16 @@ def design(small: bool) -> Iterator[Row]:
         # Moved by a quarter of a coarse pixel, four fine pixels tile each coarse one.
         shift = np.exp(-0.5j * np.pi * grid.pixel_size * np.sum(deep.positions, axis=-1))
         errors["bound"].append(summed(coarse, deep))
-        cases = {"imaging": ((coarse, deep, grid), coarse)}
-        if not small:
-            cases["imaging a finer sky"] = (fine, deep.replace(gains=shift), finer), binned
+        cases = {
+            "imaging": ((coarse, deep, grid), coarse),
+            "imaging a finer sky": ((fine, deep.replace(gains=shift), finer), binned),
+        }
         for name, (observed, truth) in cases.items():
-            misses = images(observed, deep, grid, draws, 4) - truth
-            errors[name].append(np.sum(misses**2) / draws)
+            misses = images(observed, deep, grid, 100, 4) - truth
+            errors[name].append(np.sum(misses**2) / len(misses))
     for name, pair in errors.items():
-        if pair:
-            gain = f"{pair[0]:.3g} for the Y, {pair[1]:.3g} designed: {pair[0] / pair[1]:.2f} times"
-            yield f"squared error at N = 20,000: {name}", gain
+        gain = f"{pair[0]:.3g} for the Y, {pair[1]:.3g} designed: {pair[0] / pair[1]:.2f} times"
+        yield f"squared error at N = 20,000: {name}", gain
 
 
 def large(small: bool) -> Iterator[Row]:

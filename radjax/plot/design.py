@@ -79,6 +79,7 @@ def _beam_panel(axes: Axes, instrument: Instrument, grid: Grid) -> None:
 def _same_limits(panels: Any) -> None:
     limits = np.array([[axes.get_xlim(), axes.get_ylim()] for axes in panels])
     low, high = limits[..., 0].min(axis=0), limits[..., 1].max(axis=0)
+    east, north = (low + high)[:, None] / 2 + (high - low).max() * np.array([-0.5, 0.5])
     for axes in panels:
-        axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
+        axes.set(xlim=tuple(east), ylim=tuple(north), aspect="equal")
         axes.locator_params(nbins=5)
