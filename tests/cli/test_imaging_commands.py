@@ -7,7 +7,7 @@ from astropy.io import fits
 import radjax as rj
 from radjax.cli import main
 
-SCENE = "--layout random --antennas 9 --looks 3 --size 16 --pixel-size 8arcsec --radius 400"
+SCENE = "--layout random --antennas 9 --looks 3 --size 16 --pixel-size 8arcsec --radius 1500"
 SCENE += " --snapshots 1e4"
 
 
