@@ -142,8 +142,8 @@ def _on_ground(
         diameters = None if diameters is None else np.append(diameters, diameters.max())
     else:
         fixed = _indices(arguments.fixed, names)
-        effort = {"starts": arguments.starts, "steps": arguments.steps}
-        found = rj.optimize_layout(start, *problem, fixed=fixed, **effort, **settings)
+        effort: dict[str, Any] = {"starts": arguments.starts, "steps": arguments.steps}
+        found = rj.optimize_layout(start, *problem, fixed=fixed, **settings | effort)
     positions = np.insert(found.positions + centre, 2, old.positions[:, 2].mean(), axis=1)
     positions[fixed] = old.positions[fixed]
     return found, old.replace(positions=positions, names=names, diameters=diameters)
@@ -155,11 +155,11 @@ def _on_pads(
     if arguments.max_radius or arguments.forbid:
         raise rj.InputError("--pads takes no --max-radius or --forbid: remove those pads instead")
     pads = rj.read_layout(arguments.pads)
-    effort = {
+    effort: dict[str, Any] = {
         "fixed": _indices(arguments.fixed, pads.names),
         "trials": (arguments.starts or 6) * arguments.steps,
     }
-    found = rj.choose_pads(pads.positions[:, :2], len(old.names), *problem, **effort, **settings)
+    found = rj.choose_pads(pads.positions[:, :2], len(old.names), *problem, **settings | effort)
     chosen = list(found.pads)
     return found, pads.replace(
         positions=pads.positions[chosen],
