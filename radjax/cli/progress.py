@@ -18,7 +18,7 @@ def progress_bar(
 
     widest: dict[str, float] = {}
     layout = "{desc} {percentage:3.0f}%|{bar:30}| {elapsed}{postfix}"
-    with tqdm(desc="starting", total=1, bar_format=layout, leave=False, disable=None) as bar:
+    with tqdm(desc="compiling", total=1, bar_format=layout, leave=False, disable=None) as bar:
 
         def show(progress: rj.Progress) -> None:
             done, status = progress.steps / (max_steps or math.inf), f"step {progress.steps}"
