@@ -28,7 +28,7 @@ def compare(
     grid: Grid,
     solvers: Mapping[str, Solver | StepSearch],
     penalty: Any = None,
-    weight: float | str | None = None,
+    weight: Any = None,
     *,
     truth: Float[ArrayLike, "ny nx"] | None = None,
     keep: Iterable[int] = (),

@@ -98,7 +98,8 @@ def _sieved(inner: Operator, basis: _Products | _Shifts) -> tuple[Image, Any]:
 
 
 def _through(inner: Operator, basis: _Products | _Shifts, shape: Any) -> Sieved:
-    return Sieved(inner, basis, *_sieved(inner, basis), tuple(shape))
+    scale, mask = _sieved(inner, basis)
+    return Sieved(inner=inner, basis=basis, scale=scale, mask=mask, shape=tuple(shape))
 
 
 def _separable(inner: Operator, profile: Any, spacing: float) -> Sieved:

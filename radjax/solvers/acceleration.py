@@ -108,7 +108,7 @@ class _AndersonMemory(NamedTuple):
     inner: PyTree
     images: Float[Array, "depth unknowns"]  # the map's latest results, newest first
     residuals: Float[Array, "depth unknowns"]  # each of those, less its argument
-    count: Array
+    steps: Array
     damping: Scalar
 
 
@@ -132,7 +132,7 @@ class Anderson(_Accelerated):
         step = self.solver.step(problem, point, memory.inner, tolerance)
         image, metric = _vector(step.point), _metric(point)
         residual = image - _vector(point)
-        known = (jnp.arange(self.depth) < memory.count)[:, None]
+        known = (jnp.arange(self.depth) < memory.steps)[:, None]
         differences = jnp.where(known, metric * (residual - memory.residuals), 0)
         gram, size = differences @ differences.T, jnp.sum((metric * residual) ** 2)
         ridge = memory.damping * size + 1e-12 * jnp.trace(gram) + jnp.finfo(gram.dtype).tiny
@@ -149,7 +149,7 @@ class Anderson(_Accelerated):
             step.memory,
             jnp.concatenate([image[None], memory.images[:-1]]),
             jnp.concatenate([residual[None], memory.residuals[:-1]]),
-            memory.count + 1,
+            memory.steps + 1,
             jnp.clip(memory.damping * jnp.where(helped, 1 / 3, 4), 1e-12, 1e2),
         )
         return Step(select(kept, trial, step.point), memory, step.uses + 1)

@@ -44,6 +44,7 @@ class _Recipe:
 
 
 def _fingerprint(value: Any, depth: int = 0) -> Any:
+    kind: Any
     if isinstance(value, int | float | str | None):
         return type(value), value
     if isinstance(value, FunctionType) and str(value.__module__).startswith("optax."):

@@ -112,7 +112,9 @@ def _room(problem: Problem, point: Point, inverse: Matrices, sky: Image) -> Scal
     bounds from above with no call to LAPACK.
     """
     covariance, extras = problem.operator.forward(sky), point.unknowns.extras
-    _, signal = jax.jvp(lambda x: problem.likelihood.assemble(x, extras), *[(covariance,)] * 2)
+    _, signal = jax.jvp(
+        lambda x: problem.likelihood.assemble(x, extras), (covariance,), (covariance,)
+    )
     power, log_bound = inverse @ hermitian.unpack(signal), 0.0
     for level in range(_SQUARINGS + 1):
         trace = jnp.maximum(jnp.trace(power, axis1=1, axis2=2).real, 0)
