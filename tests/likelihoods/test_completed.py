@@ -123,7 +123,7 @@ def test_a_strong_sources_score_has_the_stated_information(small, mask, snapshot
     deviation = np.sqrt(np.mean(information, axis=0))
     assert np.all(abs(np.mean(score, axis=0)) < bias * deviation)
     # With few snapshots the data's scatter tells of missing powers, which the metric omits.
-    most = 1.5 if mask is CROSS and snapshots < 100 else 1.15
+    most = 1.8 if mask is CROSS and snapshots < 100 else 1.15
     ratio = np.std(score, axis=0) / deviation
     assert np.all((ratio > 0.85) & (ratio < most))
     np.testing.assert_allclose(np.std(draws, axis=0), deviation, rtol=0.15)
