@@ -1,8 +1,8 @@
 """Point sources on trial: candidates are fitted with the sky, and kept if they prove unresolved."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax
 import numpy as np
 from jaxtyping import Bool, Float
@@ -15,9 +15,9 @@ from radjax.likelihoods.likelihood import Unknowns
 from radjax.likelihoods.points import FLUX, FREE, HELD, SIZE, Points
 from radjax.solvers import Point, Problem
 
-SLOTS = (8, 32, 128, 512)  # Each count compiles once. The last is the most that a fit holds.
+SLOTS = (16, 64, 256)  # Each count compiles once. The last is the most that a fit holds.
 # A point's squared size, over the beam's, is within three sigma of zero and two below this.
-_LARGEST = 0.2
+_LARGEST = 0.13
 # Sources this many beam widths apart hardly covary, and can share a solve.
 _APART = 8.0
 
@@ -34,20 +34,35 @@ def occupied(points: Points | None) -> Bool[np.ndarray, " slots"]:
     return np.zeros(0, bool) if points is None else np.asarray(points.scale) > 0
 
 
+def room(points: Points) -> int:
+    """How many candidates to try. More slots cost a compilation, so they must first be earned."""
+    kept, slots = int(occupied(points).sum()), len(points.scale)
+    return min(4 * slots if 2 * kept > slots else slots, SLOTS[-1]) - kept
+
+
 def admit(points: Points, unknowns: Unknowns, found: Candidates) -> tuple[Points, Unknowns]:
-    """With the candidates in free slots, and their flux out of the diffuse image."""
+    """With the candidates in free slots, and their flux out of the diffuse image.
+
+    All sizes are freed. A new one starts well above zero: from a point, the fit can settle on a
+    collar of diffuse light in place of a size.
+    """
     kept = occupied(points)
-    wanted = max(kept.sum() + len(found.fluxes), len(kept))
-    slots = next((count for count in SLOTS if count >= wanted), SLOTS[-1])
+    slots = next(n for n in SLOTS if n >= max(kept.sum() + len(found.fluxes), len(kept)))
 
     def joined(old: Any, new: np.ndarray) -> Any:
         rows = np.concatenate([np.asarray(old)[kept], new, np.zeros((slots, *new.shape[1:]))])
         return checks.on_device(rows[:slots])
 
-    values = joined(unknowns.extras[0], np.tile([1.0, 0, 0, 0], (len(found.fluxes), 1)))
+    values = joined(unknowns.extras[0], np.tile([1.0, 0, 0, _LARGEST], (len(found.fluxes), 1)))
     width = points.width if kept.any() else checks.on_device(np.float64(found.width))
-    changed = joined(points.anchor, found.places), joined(points.scale, found.fluxes), width
-    points = eqx.tree_at(lambda p: (p.anchor, p.scale, p.width), points, changed)
+    anchor, scale = joined(points.anchor, found.places), joined(points.scale, found.fluxes)
+    points = replace(
+        points,
+        anchor=anchor,
+        scale=scale,
+        width=width,
+        size_precision=checks.on_device(np.float64(FREE)),
+    )
     return points, Unknowns(checks.on_device(found.rest), (values, *unknowns.extras[1:]))
 
 
@@ -58,34 +73,26 @@ class Verdict(NamedTuple):
 
 
 def vet(points: Points, problem: Problem, point: Point, exact: bool) -> Verdict:
-    """Free the sizes, and see where one Newton step takes them.
+    """Judge the sizes of a fit in which they were free.
 
-    Unless the model is `exact`, its own errors blur a point a little, and that is allowed for.
+    Diffuse light under a point blurs it a little, and so does a model that is not `exact`.
     """
-    loose = checks.on_device(np.float64(FREE))
-    free = eqx.tree_at(lambda p: p.likelihood.components[0].size_precision, problem, loose)
-    alive = occupied(points) & (np.asarray(point.unknowns.extras[0])[:, FLUX] > 0)
-    uses = 0
-    # The diffuse image can mimic a size, which only a long solve reveals. A short one understates
-    # both the size and its error, so it is enough to reject.
-    for tolerance in (0.1, 0.002):
-        step = ask(free, point, tolerance=tolerance, gradient=True)
-        variance, more = variances(points, free, point, SIZE, 2, max(tolerance, 0.01))
-        uses += int(step.uses) + more
-        size, error = np.maximum(step.x.extras[0][:, SIZE], 0), np.sqrt(variance)
-        resolved = alive & (size > 3 * np.hypot(error, 0.005 if exact else 0.04))
-        passed = alive & ~resolved & (size + 2 * error < _LARGEST)
-        if DEBUG:
-            print(
-                "   vet",
-                uses,
-                *(
-                    f"{float(points.scale[i] * point.unknowns.extras[0][i, 0]):.4g}:{size[i]:.3f}±{error[i]:.3f}{'+' * passed[i]}"
-                    for i in np.flatnonzero(alive)[:6]
-                ),
-            )
-        if not passed.any():
-            break
+    values = np.asarray(point.unknowns.extras[0])
+    alive = occupied(points) & (values[:, FLUX] > 0)
+    variance, uses = variances(points, problem, point, SIZE, groups=2, tolerance=0.02)
+    size, error = np.maximum(values[:, SIZE], 0), np.sqrt(variance)
+    blur = 0.015 if exact else 0.05
+    resolved = alive & (size > 3 * np.hypot(error, blur))
+    passed = alive & ~resolved & (size + 2 * (error - blur) < _LARGEST)
+    if DEBUG:
+        print(
+            "   vet",
+            uses,
+            *(
+                f"{float(points.scale[i] * values[i, 0]):.4g}:{values[i, 3]:.3f}>{size[i]:.3f}±{error[i]:.3f}{'+' * int(passed[i])}"
+                for i in np.flatnonzero(alive)[:6]
+            ),
+        )
     return Verdict(passed, resolved, uses)
 
 
@@ -121,7 +128,7 @@ def variances(
 def dismiss(
     setting: Setting, points: Points, unknowns: Unknowns, passed: np.ndarray
 ) -> tuple[Points, Unknowns]:
-    """With all other slots emptied, and their flux back in the diffuse image."""
+    """With sizes held at zero, all other slots emptied, and their flux back in the diffuse image."""
     failed = occupied(points) & ~passed
     sky, values = np.array(unknowns.sky), np.array(unknowns.extras[0])
     (l, m), concrete = setting.grid.directions, jax.device_get(points)
@@ -131,7 +138,8 @@ def dismiss(
         distance = np.where(sky > 0, distance, np.inf)
         blob = np.exp((distance.min() - distance) / 2)
         sky += max(flux, 0) / setting.beam_gain(place) * blob / blob.sum()
-    values[failed] = 0
+    values[failed] = values[:, SIZE] = 0
     scale = checks.on_device(np.where(failed, 0, concrete.scale))
     extras = (checks.on_device(values), *unknowns.extras[1:])
-    return eqx.tree_at(lambda p: p.scale, points, scale), Unknowns(checks.on_device(sky), extras)
+    held = replace(points, scale=scale, size_precision=checks.on_device(np.float64(HELD)))
+    return held, Unknowns(checks.on_device(sky), extras)

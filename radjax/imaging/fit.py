@@ -45,7 +45,7 @@ class Fit:
 
     @cached_property
     def image(self) -> Image:
-        """All the sky's power, in power per pixel, with each point source in its nearest pixel."""
+        """All the sky's power, in power per pixel, with point sources in the pixels nearest them."""
         image = image_of(self.run.state.point.unknowns, self.run.problem.operator, self._placed)
         return checks.on_device(np.maximum(image, 0))
 
@@ -221,8 +221,8 @@ class Fit:
                 "error bars allow" if self.run.plan.rule is None else "weight and error bars allow"
             )
             yield f"The residuals have {self.misfit:.3g} times the expected variance; the {used} for it."
-        if tuning.excess is not None:
-            yield f"The shortest baselines misfit {tuning.excess[1, 0]:.3g} times as much as the longest, and were weighted down."
+        if tuning.excess is not None and tuning.excess[1, 0] > 1:
+            yield f"Short baselines fit worst, and were weighted down by up to {tuning.excess[1, 0]:.2g} times."
         if (found := self.outside) is not None:
             yield f"There is emission outside the field, at (l, m) = ({found.l:.3g}, {found.m:.3g}) and {found.sigmas:.0f} sigma: widen the grid."
 
@@ -230,7 +230,7 @@ class Fit:
         likelihood = self.run.problem.likelihood
         if (index := likelihood.index(kind)) is None:
             return None, None
-        return likelihood.components[index], np.asarray(self.run.state.point.unknowns.extras[index])
+        return likelihood.components[index], np.asarray(gathered(self.run.state.point.unknowns.extras[index]))
 
     @cached_property
     def _placed(self) -> Placed | None:

@@ -10,6 +10,7 @@ _BINS = 8
 _LEAST_PER_BIN = 40
 # Short baselines are weighted apart once they misfit this many times as much as long ones.
 _CONTRAST = 3.0
+EVEN = np.ones((2, 1))  # an `excess` that weights no baseline down
 
 
 def freedom(setting: Setting, reading: Reading) -> float:
@@ -38,10 +39,11 @@ def signal_level(setting: Setting) -> float:
 
 
 def excess(setting: Setting, residual: np.ndarray) -> Float[np.ndarray, "2 bins"] | None:
-    """A variance that falls with baseline length, relative to the longest, if there is one.
+    """A factor on the variance that falls with baseline length, relative to the longest, if there is one.
 
     Mutual coupling and unmodelled large-scale emission spoil the short baselines of real arrays.
-    They are weighted down and never cut: they alone hold the large scales in place.
+    They are weighted down by the square root of their misfit and never cut: they alone hold the
+    large scales in place, and the less they weigh the more they misfit.
     """
     if setting.observation.instrument.positions is None:
         return None
@@ -66,4 +68,4 @@ def excess(setting: Setting, residual: np.ndarray) -> Float[np.ndarray, "2 bins"
     variance = total_square / counts
     if not variance[0] > _CONTRAST * variance[-1] > 0:
         return None
-    return np.stack([total_length / counts, variance / variance[-1]])
+    return np.stack([total_length / counts, np.sqrt(variance / variance[-1])])

@@ -24,14 +24,18 @@ class Candidates(NamedTuple):
     width: float  # the beam's standard deviation, in direction cosines
 
 
-def propose(setting: Setting, point: Point, answer: Answer, tried: np.ndarray) -> Candidates:
-    """Brightest first, and none near a place already `tried`."""
+def propose(
+    setting: Setting, point: Point, answer: Answer, tried: np.ndarray, most: int
+) -> Candidates:
+    """At `most` so many, brightest first, and none near a place already `tried`."""
     grid, sky = setting.grid, np.array(point.unknowns.sky)
     width = math.sqrt(fit_beam(answer.response, grid).area(grid) / (2 * math.pi))
     places: list[np.ndarray] = []
     fluxes, score = [], np.asarray(point.score.sky)
     searchable = _NARROWEST < width < min(grid.shape) / 4
     for y, x, offset in _sharp_peaks(sky, width) if searchable else ():
+        if len(places) == most:
+            break
         place = (np.array([x, y]) + offset - np.array(grid.shape[::-1]) // 2) * grid.pixel_size
         others = np.reshape([*tried, *places], (-1, 2))
         if np.any(np.hypot(*(others - place).T) < 1.5 * width * grid.pixel_size):

@@ -26,6 +26,8 @@ from radjax.solvers import Point, Problem
 _EXACT_PIXELS = 256
 # The loosened prior has this share of the weight that the evidence would give it.
 _LOOSE = 0.1
+# It lets flux that no baseline sees differ from the fit's by about twice this fraction.
+_UNSEEN = 0.1
 
 
 @dataclass(frozen=True)
@@ -47,16 +49,16 @@ class Posterior:
         beam = fit_beam(answer.response, Grid(sky.shape, 1.0)).area(Grid(sky.shape, 1.0))
         noise = np.sqrt(self.inflation / np.median(answer.information[used])) / max(beam, 1)
         lifted = used * (sky + max(sky[used].mean(), noise))
-        problem = Problem(self.problem.likelihood, Adaptive.uniform(sky.shape), self.problem.weight)
-        roughness = max(float(_penalty(problem, sky)), np.finfo(float).tiny)
-        evidence = self.inflation * max(reading.sky_parameters, 1) / 2
-        # A flat fit would otherwise make it infinitely stiff.
-        weight = (
-            _LOOSE
-            * evidence
-            / max(roughness, evidence * lifted[used].mean() / (0.2 * self.inflation))
-        )
-        problem = eqx.tree_at(lambda p: p.weight, problem, checks.on_device(np.float64(weight)))
+        penalty = Adaptive.uniform(sky.shape)
+        problem = replace(self.problem, penalty=penalty)
+        parameters = max(reading.sky_parameters, 1)
+        # The cap keeps a flat fit from making it infinitely stiff.
+        evidence = parameters / max(2 * float(_penalty(problem, sky)), 5 * parameters * lifted[used].mean())
+        weight = _LOOSE * self.inflation * evidence
+        mass = self.inflation / (2 * weight * _UNSEEN**2 * lifted.sum())
+        penalty = replace(penalty, mass=checks.on_device(np.full(sky.shape, mass)))
+        price = jax.tree.map(np.zeros_like, problem.price)
+        problem = Problem(problem.likelihood, penalty, checks.on_device(np.float64(weight)), price)
         return replace(self, problem=problem, point=_balanced(problem, self.fitted, lifted))
 
     def respond(self, weights: Plane) -> Answer:

@@ -13,6 +13,7 @@ from radjax.hermitian import Packed
 from radjax.likelihoods.likelihood import Unknowns
 from radjax.linear import Scalar, add, scale
 from radjax.operators.base import Image
+from radjax.operators.sharded import gathered
 from radjax.solvers import Point, Problem
 from radjax.solvers.newton import Newton
 
@@ -38,14 +39,13 @@ def ask(
     tolerance: float,
     key: PRNGKeyArray | None = None,
     prior: bool = False,
-    gradient: bool = False,
 ) -> Answer:
-    """Solve for the sum of `b`, the objective's `gradient`, and with a `key` a draw whose
-    covariance is F, or H if the `prior` is drawn too."""
+    """Solve for the sum of `b` and, with a `key`, a draw whose covariance is F,
+    or H if the `prior` is drawn too."""
     b = zeros_like(point.unknowns) if b is None else b
-    flags = np.array([key is not None, prior, gradient])
+    flags = np.array([key is not None, prior])
     bits = np.zeros(2, np.uint32) if key is None else key
-    return jax.device_get(_ask(problem, point, b, bits, flags, np.asarray(tolerance)))
+    return jax.device_get(gathered(_ask(problem, point, b, bits, flags, np.asarray(tolerance))))
 
 
 def zeros_like(unknowns: Unknowns) -> Unknowns:
@@ -67,7 +67,7 @@ def _ask(
         flags[0], lambda: newton.transpose(point.expansion.draw(keys[0])), lambda: zero
     )
     prior = lax.cond(flags[1], lambda: newton.prior_draw(keys[1]), lambda: zero)
-    b = add(add(newton.relative(b), newton.gradient, flags[2]), add(noise, prior))
+    b = add(newton.relative(b), add(noise, prior))
     solved = newton.solve(b, tolerance=tolerance, max_steps=MAX_STEPS)
     orders = newton.curvature.orders
     return Answer(
@@ -105,7 +105,7 @@ def read(problem: Problem, point: Point, accuracy: float = 0.15) -> Reading:
     noise = np.array([answer.x.sky for answer in answers])
     noise /= abs(noise).max() or 1
     rough = sum(np.sum(np.diff(noise, axis=axis) ** 2) for axis in (1, 2))
-    chi_squared, penalty, _ = jax.device_get(misfits(problem, point))
+    chi_squared, penalty = jax.device_get(misfits(problem, point)[:2])
     return Reading(
         float(np.mean([answer.value for answer in answers])),
         float(np.mean([answer.sky_value for answer in answers])),

@@ -81,7 +81,7 @@ def reconstruct(
     if isinstance(weight, str) or (weight is None and penalty is not None):
         if penalty is None:
             raise InputError(f"weight={weight!r} needs a penalty, and penalty is None")
-        plan = Plan(weights.rule_for(weight, as_penalty(penalty)), reweigh=plain)
+        plan = Plan(weights.rule_for(weight, as_penalty(penalty)), reweighings=Plan.reweighings * plain)
         tuning = _first_tuning(setting, plan, Problem.of(setting.likelihood, penalty, 1), first)
     else:
         problem = Problem.of(setting.likelihood, penalty, weight)
@@ -124,4 +124,7 @@ def _first_tuning(setting: Setting, plan: Plan, problem: Problem, sky: Any) -> T
     if setting.observation.weights is not None and plan.rule != "discrepancy":
         # Weights come in any unit. Starting from a modest signal-to-noise ratio is safe for all.
         tuning = tuning._replace(inflation=0.1 * misfit.signal_level(setting))
+    if plan.reweighings and plan.rule == "evidence" and setting.is_station:
+        # It will end on the Gaussian term, so it need not compile a fit by (4) first.
+        tuning = tuning._replace(excess=misfit.EVEN)
     return tuning

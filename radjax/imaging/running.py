@@ -117,7 +117,7 @@ def finish(run: Run, max_steps: int, tolerance: float, watch: Callable[[Run], An
         nonlocal latest
         more = run.tuning.inflation * history.objective, run.earlier[1] + history.operator_uses
         latest = replace(run, state=state, history=History(*map(np.append, run.history, more)))
-        if watch is not None and agreed(watch(latest) is True, state.steps):
+        if agreed(watch is not None and watch(latest) is True, state.steps):
             latest = replace(latest, interrupted=True)
         return latest.interrupted
 

@@ -11,6 +11,7 @@ from radjax.imaging.peaks import propose
 from radjax.imaging.probes import Reading, misfits, read
 from radjax.imaging.setting import Setting, Tuning
 from radjax.imaging.weights import Trial
+from radjax.likelihoods.components import UnknownNoise
 from radjax.likelihoods.likelihood import Unknowns
 from radjax.operators.sharded import gathered
 from radjax.penalties.adaptive import TUNE, Adaptive, adapt
@@ -20,7 +21,7 @@ FINAL = "final fit"
 WEIGHING, ADAPTING = "choosing the weight", "adapting the prior"
 
 _MOST_TRIALS = 16
-_MOST_SEARCHES = 4
+_MOST_SEARCHES = 6
 _ROUNDS_PER_SEARCH = 3
 # A round need not converge: the next revision changes its problem anyway.
 STEPS_PER_ROUND = 5
@@ -35,7 +36,8 @@ class Plan:
 
     rule: str | None
     stage: str = WEIGHING
-    reweigh: bool = True  # whether baselines may be weighted by their misfit
+    # How often baselines may still be weighted by their misfit. Each time lets them misfit more.
+    reweighings: int = 2
     tolerance: float = 20.0  # in nats, for the next solve
     trials: tuple[Trial, ...] = ()
     searches: int = 0
@@ -113,18 +115,19 @@ def _weighed(setting: Setting, now: Revision, reading: Reading) -> tuple[Revisio
 def _reweighed(setting: Setting, now: Revision, problem: Problem, point: Point) -> Revision | None:
     """With new weights by baseline length, if the misfit calls for them and they have changed."""
     plan, tuning = now.plan, now.tuning
-    fits = setting.observation.weights is None and tuning.inflation < 2 and tuning.excess is None
-    if fits or not plan.reweigh or plan.rule != "evidence":
+    if plan.reweighings == 0 or plan.rule != "evidence":
         return None
-    residual = np.asarray(gathered(misfits(problem, point)[2]))
-    excess = misfit.excess(setting, residual)
+    residual, excess = np.asarray(gathered(misfits(problem, point)[2])), None
+    if setting.observation.weights is not None or tuning.inflation > 2:
+        excess = misfit.excess(setting, residual)
     if excess is None:
-        return None
+        if tuning.excess is None or tuning.excess.shape != misfit.EVEN.shape:
+            return None
+        return now._replace(plan=replace(plan, reweighings=0), tuning=tuning._replace(excess=None))
     reweighed = tuning._replace(excess=excess, inflation=1.0)
     term = setting.problem(reweighed).likelihood.term
     level = np.sum(np.asarray(term.precision) * residual**2) / setting.data_count  # type: ignore[attr-defined]
-    # Twice is enough, and more would let the short baselines' weight fall without end.
-    plan = replace(plan, reweigh=tuning.excess is None)
+    plan = replace(plan, reweighings=plan.reweighings - 1)
     return now._replace(plan=plan, tuning=reweighed._replace(inflation=float(level)))
 
 
@@ -135,7 +138,9 @@ def _searched(
     plan, points = now.plan, now.tuning.points
     if points is None or plan.searches == _MOST_SEARCHES:
         return now, False
-    found = propose(setting, point, reading.answer, np.reshape(plan.tried, (-1, 2)))
+    found = propose(
+        setting, point, reading.answer, np.reshape(plan.tried, (-1, 2)), detection.room(points)
+    )
     if not len(found.fluxes):
         return now, False
     known = detection.occupied(points).sum()
@@ -152,7 +157,8 @@ def _searched(
         )
         if settled or plan.rule != "evidence":
             break
-    exact = trial.tuning.inflation < 2 and setting.observation.weights is None
+    real = setting.likelihood.index(UnknownNoise) is not None and trial.tuning.inflation > 2
+    exact = not real and trial.tuning.excess is None
     verdict = detection.vet(points, problem, state.point, exact)
     uses = trial.uses + verdict.uses
     if not verdict.passed[known:].any():
@@ -180,7 +186,7 @@ def _adapted(
         np.float64(plan.resolution),
         {k: np.float64(v) for k, v in TUNE.items()},
     )
-    roughness = float(misfits(Problem(problem.likelihood, penalty, problem.weight), point)[1])
+    roughness = float(misfits(replace(problem, penalty=penalty), point)[1])
     if plan.rule == "evidence":
         # The prior has already been fitted to this noise once, so the evidence asks too little.
         weight = TUNE["caution"] * max(reading.sky_parameters, 1) / (2 * roughness)

@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Float
 
 from radjax import checks
+from radjax.compiling import compiled
 from radjax.imaging.solution import Sieve
 from radjax.likelihoods import Likelihood
 from radjax.likelihoods.gaussian import Gaussian
@@ -15,7 +16,14 @@ from radjax.likelihoods.points import Points
 from radjax.likelihoods.terms import gaussian_term
 from radjax.model import Grid, Observation
 from radjax.penalties import Penalty
+from radjax.penalties.adaptive import Adaptive
 from radjax.solvers import Problem
+
+# Antennas closer than this many wavelengths couple.
+_COUPLED = 2.0
+# Where nothing measures the total flux, a pedestal would make all noise cheap to fit. So power
+# costs this many nats for each standard deviation of a point source, like CLEAN's threshold.
+_PRICE = 0.3
 
 
 class Tuning(NamedTuple):
@@ -54,6 +62,21 @@ class Setting:
         """Real numbers measured."""
         return int(np.count_nonzero(self.likelihood.term.measured))
 
+    @cached_property
+    def measures_flux(self) -> bool:
+        """Whether autocorrelations and a known noise power give the total flux."""
+        own = np.asarray(self.likelihood.term.measured).diagonal(axis1=1, axis2=2)
+        return bool(own.any()) and self.observation.instrument.noise_power is not None
+
+    @cached_property
+    def is_station(self) -> bool:
+        """A real dense array: its antennas couple, and it sees a sky that is bright everywhere."""
+        instrument = self.observation.instrument
+        if instrument.positions is None or instrument.noise_power is not None:
+            return False
+        close = (self.lengths > 0) & (self.lengths < _COUPLED)
+        return self.observation.weights is None and close.sum() > 2 * instrument.antennas
+
     def beam_gain(self, place: np.ndarray) -> float:
         """The primary beam at (l, m), kept off zero."""
         beam = self.observation.instrument.beam
@@ -72,4 +95,15 @@ class Setting:
         likelihood = Likelihood(term, self.likelihood.operator, self.likelihood.components)
         if tuning.points is not None:
             likelihood = likelihood.including(tuning.points)
-        return Problem(likelihood, tuning.penalty, checks.on_device(np.float64(tuning.weight)))
+        price = None
+        if isinstance(tuning.penalty, Adaptive) and not (self.measures_flux or self.is_station):
+            price = checks.on_device(_PRICE * np.sqrt(self._sensitivity / tuning.inflation))
+        weight = checks.on_device(np.float64(tuning.weight))
+        return Problem(likelihood, tuning.penalty, weight, price)
+
+    @cached_property
+    def _sensitivity(self) -> np.ndarray:
+        return np.asarray(_sensitivity(self.likelihood.operator, self.gaussian.precision))
+
+
+_sensitivity = compiled(lambda operator, weights: operator.sensitivity(weights))

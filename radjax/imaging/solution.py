@@ -79,8 +79,11 @@ def prepare(
     for value, kind in ((observation, Observation), (grid, Grid)):
         if not isinstance(value, kind):
             raise InputError(f"expected a radjax {kind.__name__}, not {type(value).__name__}")
-    accuracy = _accuracy(observation) if checks.is_concrete(observation) else EXACT
-    chosen = make_operator(observation.instrument, grid, operator, accuracy=accuracy, dtype=dtype)
+    concrete = checks.is_concrete(observation)
+    accuracy, needed = _accuracy(observation) if concrete else EXACT, None
+    if concrete and observation.weights is not None:  # Their term never looks at other entries.
+        needed = np.asarray(observation.mask).any(axis=0)
+    chosen = make_operator(observation.instrument, grid, operator, accuracy=accuracy, dtype=dtype, needed=needed)
     chosen = chosen if devices is None else shard(chosen, devices)
     return Likelihood.of(observation, chosen if sieve is None else sieve(chosen))
 

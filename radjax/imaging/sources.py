@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
+from radjax.compiling import compiled
 from radjax.imaging.detection import occupied, variances
 from radjax.imaging.maps import Plane
 from radjax.imaging.setting import Setting
 from radjax.likelihoods.points import FLUX, SIZE, Points
+from radjax.linear import Scalar
 from radjax.solvers import Point, Problem
 
 
@@ -50,8 +52,8 @@ class Placed(NamedTuple):
 
 
 def place(setting: Setting, points: Points, point: Point) -> Placed:
-    """Each source goes to its nearest pixel, shared with the next as far as its position is
-    in doubt."""
+    """A source between pixels is shared among the four about it, which keeps its centroid. One
+    that may lie on a pixel goes to that one, and to the next as far as that is in doubt."""
     grid, values = setting.grid, np.asarray(point.unknowns.extras[0])
     slots = np.flatnonzero(occupied(points))
     width, scale = float(points.width), np.asarray(points.scale)[slots]
@@ -64,17 +66,21 @@ def place(setting: Setting, points: Points, point: Point) -> Placed:
     usable = np.all((around >= 0) & (around < sides), axis=2) & (
         np.asarray(point.unknowns.sky).ravel()[pixels] > 0
     )
-    strength = (
-        abs(scale * values[slots, FLUX]) * np.sqrt(float(point.expansion.weights().sum()))
-        if len(slots)
-        else scale
-    )
+    strength = abs(scale * values[slots, FLUX]) * np.sqrt(float(_total_weight(point)))
     doubt = 2 * width / grid.pixel_size / np.maximum(strength, 1)
     distance = np.sum((around - exact[:, None]) ** 2, axis=2) + 1e6 * ~usable
-    shares = np.exp((distance.min(axis=1, keepdims=True) - distance) / (2 * doubt[:, None] ** 2))
+    nearest = distance.min(axis=1, keepdims=True)
+    on_pixel = np.exp((nearest - distance) / (2 * doubt[:, None] ** 2))
+    between = usable * np.prod(np.maximum(1 - abs(around - exact[:, None]), 0), axis=2)
+    shares = np.where(nearest > (3 * doubt[:, None]) ** 2, between + 1e-9 * on_pixel, on_pixel)
     return Placed(
         slots, places, units, pixels, shares / shares.sum(axis=1, keepdims=True), grid.shape
     )
+
+
+@compiled
+def _total_weight(point: Point) -> Scalar:
+    return point.expansion.weights().sum()
 
 
 def table(
@@ -83,7 +89,7 @@ def table(
     """Brightest first."""
     errors = np.sqrt(
         [
-            variances(points, problem, point, column, 4, 0.02)[0][placed.slots]
+            variances(points, problem, point, column, 4, 1e-3)[0][placed.slots]
             for column in range(SIZE)
         ]
     )

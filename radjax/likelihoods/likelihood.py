@@ -85,7 +85,9 @@ class Likelihood(eqx.Module):
         measured, data = self.term.measured, self.term.data
         own = jnp.eye(data.shape[-1], dtype=bool)
         empty, jacobian, _ = self.linearize(jnp.zeros_like(data), extras)
-        unit = jacobian(Unknowns(jnp.ones(self.operator.shape), scale(extras, 0.0)))
+        # jaxlib 0.10.2 can miscompile a matrix product with a constant, uniform factor.
+        ones = jax.lax.optimization_barrier(jnp.ones(self.operator.shape))
+        unit = jacobian(Unknowns(ones, scale(extras, 0.0)))
 
         def mean(values: Packed, where: Array) -> Scalar:
             return jnp.sum(values, where=where) / jnp.maximum(where.sum(), 1)

@@ -14,7 +14,7 @@ from radjax.linear import Scalar
 from radjax.operators.dense import steering_vectors
 
 FLUX, SIZE = 0, 3  # Columns of the values; l and m lie between them.
-HELD, FREE = 1e14, 1e-2  # Prior precisions of the sizes.
+HELD, FREE = 1e14, 4.0  # Prior precisions of the sizes.
 
 
 class Points(Component):

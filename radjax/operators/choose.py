@@ -5,7 +5,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from radjax import checks
 from radjax.errors import InputError
@@ -27,12 +27,14 @@ def make_operator(
     *,
     accuracy: float = EXACT,
     dtype: Any = "float64",
+    needed: Bool[np.ndarray, "antennas antennas"] | None = None,
 ) -> Operator:
     """𝒜 for this instrument and grid: "dense", "separable", "nufft", or by default the quickest.
 
     `accuracy` is the error allowed in a visibility, relative to the total flux. `dtype` is the
     precision inside the Fourier sum; its results, and all else, stay in float64. With traced
-    positions the operator is exact and chosen from shapes alone.
+    positions the operator is exact and chosen from shapes alone. Baselines that are not `needed`
+    may be left at zero.
     """
     if isinstance(kind, Operator):
         if kind.shape != grid.shape:
@@ -54,8 +56,9 @@ def make_operator(
         "mask": checks.on_device(grid.support),
         "shape": grid.shape,
     }
-    if kind != "dense" and instrument.antennas > 1 and (concrete or positions.shape[2] == 2):
-        first, second = np.triu_indices(instrument.antennas, 1)
+    wanted = np.ones((instrument.antennas,) * 2, bool) if needed is None else needed
+    first, second = used = np.array(np.nonzero(np.triu(wanted, 1)))
+    if kind != "dense" and used.size and (concrete or positions.shape[2] == 2):
         baselines = (positions[:, first] - positions[:, second]).reshape(-1, positions.shape[2])
         # Rounding in the phase grows with the side of the image, and finufft refuses to ignore it.
         rounding = max(10, *grid.shape) * float(np.finfo(dtype).eps)
@@ -65,11 +68,11 @@ def make_operator(
         bands = _bandwidths(frequencies) if concrete else (0.5, 0.5)
         if kind == "auto":
             count = 1 if planes is None else len(planes.nodes)
-            kind = _quickest(instrument, grid, bands, count, accuracy) if concrete else "separable"
+            kind = _quickest(instrument, grid, len(baselines), bands, count, accuracy) if concrete else "separable"
         if kind != "dense":
             flat = _flat(kind, checks.on_device(frequencies), grid, bands, accuracy, dtype)
             taper = square_pixel_taper(baselines, grid.pixel_size) if _square(grid) else None
-            return Fourier(flat, planes, taper, antennas=instrument.antennas, **shared)
+            return Fourier(flat, planes, taper, **Fourier.indices(used, instrument.antennas), **shared)
 
     checks.require_memory(
         80 * instrument.antennas * math.prod(grid.shape), "the dense operator", "use fewer pixels"
@@ -142,11 +145,11 @@ def _planes(
 
 
 def _quickest(
-    instrument: Instrument, grid: Grid, bands: tuple[float, float], planes: int, accuracy: float
+    instrument: Instrument, grid: Grid, rows: int, bands: tuple[float, float], planes: int, accuracy: float
 ) -> str:
     """Compare rough costs, in multiply-adds of a matrix product, of one 𝒜 and one 𝒜*."""
     (ny, nx), antennas = grid.shape, instrument.antennas
-    rows, pixels = instrument.looks * antennas * (antennas - 1) / 2, ny * nx
+    pixels = ny * nx
     across, down = (2 * node_count(n, b, accuracy) for n, b in zip((nx, ny), bands, strict=True))
     width = 1 - math.log10(accuracy)
     plane = 0 if planes == 1 else 200 * pixels + 1500 * rows

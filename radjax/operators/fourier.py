@@ -1,18 +1,22 @@
 """𝒜 on a regular grid: a Fourier sum at each baseline, with the w term and the total flux."""
 
+from collections.abc import Callable
 from typing import Self
 
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
 from radjax import checks
 from radjax.hermitian import Packed, diagonal, parts
 from radjax.operators.base import Image, Operator
 from radjax.operators.nufft import Nufft
 from radjax.operators.separable import Separable
+
+
+_IN_BOUNDS = "promise_in_bounds"
 
 
 class Planes(eqx.Module):
@@ -51,34 +55,46 @@ def _turn(values: Float[Array, "rows 2"], cos: Array, sin: Array) -> Float[Array
     return jnp.stack([cos * real - sin * imaginary, sin * real + cos * imaginary], axis=-1)
 
 
+def _normalized(linear: Callable[[Array], Array], x: Array, dtype: str) -> Array:
+    """Powers and their inverse squares can lie beyond the range of float32."""
+    if dtype == x.dtype.name:
+        return linear(x)
+    unit = lax.stop_gradient(abs(x).max() + jnp.finfo(x.dtype).tiny)
+    return unit * linear(x / unit)
+
+
 class Fourier(Operator):
-    """Its rows are the baselines k < l of each look in turn."""
+    """Its rows are the `pairs` of antennas k < l, for each look in turn. Other entries are zero."""
 
     flat: Separable | Nufft
     planes: Planes | None
     taper: Float[Array, " rows"] | None
     beam: Image | float
     mask: Bool[Array, "ny nx"] | None
+    pairs: Int[Array, "2 pairs"]
+    source: Int[Array, "antennas antennas"]  # where `forward` finds each entry
     shape: tuple[int, int] = eqx.field(static=True)
-    antennas: int = eqx.field(static=True)
+
+    @staticmethod
+    def indices(pairs: np.ndarray, antennas: int) -> dict[str, Array]:
+        """The fields `pairs` and `source`."""
+        source, upper = np.eye(antennas, dtype=np.int32), 2 + np.arange(pairs.shape[1])
+        source[*pairs], source[*pairs[::-1]] = upper, upper + len(upper)
+        return {"pairs": checks.on_device(pairs.astype(np.int32)), "source": checks.on_device(source)}
 
     def forward(self, sky: Image) -> Packed:
         seen = self.beam * self.inside(sky)
-        values = self._tapered(self._transform(seen))
-        count = self.antennas
-        first, second = np.triu_indices(count, 1)
-        real, imaginary = values.T.reshape(2, -1, len(first))
+        values = self._tapered(_normalized(self._transform, seen, self.flat.dtype))
+        real, imaginary = values.T.reshape(2, -1, self.pairs.shape[1])
         flux = jnp.full((len(real), 1), seen.sum())
-        entries = jnp.concatenate([flux, real + imaginary, real - imaginary], axis=1)
-        source = np.zeros((count, count), np.int32)
-        source[first, second] = 1 + np.arange(len(first))
-        source[second, first] = source[first, second] + len(first)
-        return entries[:, source]
+        entries = jnp.concatenate([0 * flux, flux, real + imaginary, real - imaginary], axis=1)
+        return entries.at[:, self.source].get(mode=_IN_BOUNDS)
 
     def adjoint(self, matrices: Packed) -> Image:
         upper, lower = self._triangles(matrices)
         values = self._tapered(jnp.stack([upper + lower, upper - lower], axis=-1))
-        return self.inside(self.beam * (self._transpose(values) + diagonal(matrices).sum()))
+        image = _normalized(self._transpose, values, self.flat.dtype)
+        return self.inside(self.beam * (image + diagonal(matrices).sum()))
 
     def sensitivity(self, weights: Packed) -> Image:
         upper, _ = self._triangles(parts(weights)[0])
@@ -87,12 +103,12 @@ class Fourier(Operator):
         return self.inside(self.beam**2 * jnp.full(self.shape, total))
 
     def _triangles(self, matrices: Packed) -> tuple[Array, Array]:
-        first, second = np.triu_indices(self.antennas, 1)
-        entries = matrices.reshape(len(matrices), -1)
-        return (
-            entries[:, first * self.antennas + second].ravel(),
-            entries[:, second * self.antennas + first].ravel(),
+        entries = jnp.reshape(matrices, (len(matrices), -1))
+        upper, lower = (
+            entries.at[:, row * len(self.source) + column].get(mode=_IN_BOUNDS).ravel()
+            for row, column in (self.pairs, self.pairs[::-1])
         )
+        return upper, lower
 
     def _tapered(self, values: Float[Array, "rows 2"]) -> Float[Array, "rows 2"]:
         return values if self.taper is None else self.taper[:, None] * values

@@ -50,7 +50,9 @@ def _plan(frequencies: np.ndarray, shape: tuple[int, int], accuracy: float, dtyp
     key = (shape, accuracy, dtype, len(frequencies), frequencies[[0, -1]].tobytes())
     plan, planned = _plans.pop(key, (None, frequencies[:0]))
     if plan is None or not np.array_equal(planned, frequencies):
-        plan = finufft.Plan(2, shape, eps=accuracy, isign=1, dtype=dtype)
+        # Sorting the points pays only once the grid outgrows the cache.
+        sort = int(shape[0] * shape[1] > 2**20)
+        plan = finufft.Plan(2, shape, eps=accuracy, isign=1, dtype=dtype, spread_sort=sort)
         planned = frequencies.copy()
         angles = 2 * np.pi * (planned - np.round(planned))
         plan.setpts(*np.ascontiguousarray(angles.T[::-1], np.finfo(dtype).dtype))

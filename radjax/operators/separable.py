@@ -119,6 +119,10 @@ class Separable(eqx.Module):
         return (down.T @ (core.reshape(len(down), -1) @ across)).astype(values.dtype)
 
     @property
+    def dtype(self) -> str:
+        return self.x.combine.dtype.name
+
+    @property
     def _chunk(self) -> int:
         if self.tables is not None:
             return len(self.frequencies)

@@ -71,8 +71,7 @@ def shard(operator: Operator, devices: Sequence[Any] | None = None) -> Operator:
     ):
         raise InputError(f"devices must list different devices, as jax.devices() does: {devices!r}")
     if isinstance(operator, Fourier):
-        rows = operator.antennas * (operator.antennas - 1) // 2
-        looks = len(operator.flat.frequencies) // rows
+        looks = len(operator.flat.frequencies) // operator.pairs.shape[1]
     elif isinstance(operator, Dense):
         looks = len(operator.geometry)
     else:

@@ -40,6 +40,7 @@ class Problem(eqx.Module):
     likelihood: Likelihood
     penalty: Penalty
     weight: Scalar
+    price: Image | None = None  # of each pixel's power, in nats, on top of αΦ
 
     @classmethod
     def of(cls, likelihood: Likelihood, penalty: Any, weight: ArrayLike | None) -> "Problem":
@@ -60,7 +61,8 @@ class Problem(eqx.Module):
     def cost(self, unknowns: Unknowns) -> Scalar:
         """αΦ, and the components' priors."""
         stages = zip(self.likelihood.components, unknowns.extras, strict=True)
-        priors = sum(component.penalty(values) for component, values in stages)
+        priors: Any = sum(component.penalty(values) for component, values in stages)
+        priors += 0 if self.price is None else jnp.sum(self.price * unknowns.sky)
         return self.weight * self.penalty.value(unknowns.sky, self.operator.mask) + priors
 
     def value(self, unknowns: Unknowns) -> Scalar:
