@@ -30,7 +30,14 @@ def paper(arguments: Namespace) -> Rows:
         floor = peers.floor(*data)
         em = partial(rj.reconstruct, *data, None, solver=rj.EM(), max_steps=500, tolerance=0)
         step = seconds(lambda em=em: em().image, 4) / 500
-        yield ["EM step", size, 1e3 * step, 1e3 * dense, f"{dense / step:.0f}× faster", step / floor]
+        yield [
+            "EM step",
+            size,
+            1e3 * step,
+            1e3 * dense,
+            f"{dense / step:.0f}× faster",
+            step / floor,
+        ]
         for penalty, weight in ((rj.Good(), 0.1), (rj.Silverman(), 1.0)):
             fit = partial(rj.reconstruct, *data, penalty, weight)
             time, history = seconds(lambda fit=fit: fit().image, 5), fit().history
@@ -44,9 +51,18 @@ def operators(arguments: Namespace) -> Rows:
     """One 𝒜 and one 𝒜* at an accuracy of 1e-6, with the packing into matrices."""
     yield ["antennas × looks", "grid", "operator", "ms", "finufft, ms", "ratio"]
     scenes = yardstick("scenes")
-    sizes = [(24, 6, 64), (24, 6, 128), (48, 10, 128), (64, 20, 256), (64, 100, 512), (64, 100, 2048)]
+    sizes = [
+        (24, 6, 64),
+        (24, 6, 128),
+        (48, 10, 128),
+        (64, 20, 256),
+        (64, 100, 512),
+        (64, 100, 2048),
+    ]
     both = rj.compiling.compiled(
-        lambda op, sky, count: jax.lax.fori_loop(0, count, lambda _, s: op.adjoint(op.forward(s)) * 1e-9, sky)
+        lambda op, sky, count: jax.lax.fori_loop(
+            0, count, lambda _, s: op.adjoint(op.forward(s)) * 1e-9, sky
+        )
     )
     for antennas, looks, size in sizes[: 1 if arguments.small else None]:
         positions = scenes.spiral_array(looks, antennas, cycles=size / 4)
@@ -69,11 +85,24 @@ def scale(arguments: Namespace) -> Rows:
         data = from_scene(scene)
         job = partial(rj.reconstruct, *data, rj.Good() if name == "Good" else "auto")
         fit = job()
-        uses, name = fit.history.operator_uses[-1], name if fit.converged else f"{name}, unconverged"
+        uses, name = (
+            fit.history.operator_uses[-1],
+            name if fit.converged else f"{name}, unconverged",
+        )
         del fit
         time, peer = seconds(lambda job=job: job().image), peers.wsclean().clean(scene).seconds
         memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-        yield [name, looks, size, time, peer, time / peer, uses, time / uses / peers.floor(*data), memory]
+        yield [
+            name,
+            looks,
+            size,
+            time,
+            peer,
+            time / peer,
+            uses,
+            time / uses / peers.floor(*data),
+            memory,
+        ]
 
 
 def commands(arguments: Namespace) -> Rows:
@@ -103,7 +132,13 @@ def commands(arguments: Namespace) -> Rows:
             yield [f"`{line}`", first, second, first / bare, second / bare]
 
 
-PARTS = {"scale": scale, "paper": paper, "operators": operators, "library": features.library, "commands": commands}
+PARTS = {
+    "scale": scale,
+    "paper": paper,
+    "operators": operators,
+    "library": features.library,
+    "commands": commands,
+}
 
 
 def main() -> None:

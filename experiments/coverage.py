@@ -35,7 +35,10 @@ def coverage(sky: str, regime: str, size: int, draws: int) -> list[float]:
         scene = yardstick("scenes").paper_scene(size, sky, snr, drawn, 1000 + seed)
         observation, grid = from_scene(replace(scene, snapshots=stated))
         beam = beam or rj.fit_beam(rj.point_spread(observation, grid), grid)
-        fit, places = rj.reconstruct(observation, grid), regions(scene.sky, beam.major / grid.pixel_size, rng)
+        fit, places = (
+            rj.reconstruct(observation, grid),
+            regions(scene.sky, beam.major / grid.pixel_size, rng),
+        )
         flux, deviation = np.transpose([fit.flux(region) for region in places])
         hits.append(abs(flux - [scene.sky[region].sum() for region in places]) < deviation)
     shares = 100 * np.mean(hits, axis=0)
@@ -46,7 +49,9 @@ def main() -> None:
     arguments = options(__doc__, skies=["galaxy", "ring"], regimes=list(REGIMES))
     cases = [(sky, regime) for sky in arguments.skies for regime in arguments.regimes]
     draws = 2 if arguments.small else 200
-    rows = [[*case, *coverage(*case, 64, draws)] for case in cases[: 1 if arguments.small else None]]
+    rows = [
+        [*case, *coverage(*case, 64, draws)] for case in cases[: 1 if arguments.small else None]
+    ]
     header = ["sky", "regime", "discs, %", "peak, %", "whole source, %"]
     report(arguments.output / "coverage.md", header, rows)
 

@@ -65,7 +65,9 @@ def dense_lbfgs(scene: Any, weight: float, goal: float, limit: float) -> float:
     def cost(x: np.ndarray) -> tuple[float, np.ndarray]:
         sky = x.reshape(scene.sky.shape) ** 2
         log, padded = np.log(sky), np.pad([sky, np.log(sky)], ((0, 0), (1, 1), (1, 1)), "edge")
-        around = padded[:, 2:, 1:-1] + padded[:, :-2, 1:-1] + padded[:, 1:-1, 2:] + padded[:, 1:-1, :-2]
+        around = (
+            padded[:, 2:, 1:-1] + padded[:, :-2, 1:-1] + padded[:, 1:-1, 2:] + padded[:, 1:-1, :-2]
+        )
         slope = weight * (4 * log - around[1] + 4 - around[0] / sky) - dense.gradient(sky)
         return weight * module.good(sky) - dense.log_likelihood(sky), 2 * x * slope.ravel()
 
@@ -74,7 +76,9 @@ def dense_lbfgs(scene: Any, weight: float, goal: float, limit: float) -> float:
             raise StopIteration
 
     bounds, settings = [(1e-8, None)] * scene.sky.size, {"ftol": 0, "gtol": 0}
-    minimize(cost, np.ones(scene.sky.size), jac=True, bounds=bounds, callback=stop, options=settings)
+    minimize(
+        cost, np.ones(scene.sky.size), jac=True, bounds=bounds, callback=stop, options=settings
+    )
     return time.perf_counter() - started
 
 

@@ -17,7 +17,9 @@ import radjax as rj
 )
 def test_float64_is_on_unless_the_user_says_otherwise(imports, setting, dtype):
     environment = {k: v for k, v in os.environ.items() if k != "JAX_ENABLE_X64"} | setting
-    code = f"import os; {imports}; print(jax.numpy.result_type(float), 'JAX_ENABLE_X64' in os.environ)"
+    code = (
+        f"import os; {imports}; print(jax.numpy.result_type(float), 'JAX_ENABLE_X64' in os.environ)"
+    )
     printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
     assert printed.split() == [dtype, str(bool(setting))]
 

@@ -14,7 +14,9 @@ from experiments.common import UNAVAILABLE
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SCRIPTS = sorted(p.stem for p in (ROOT / "experiments").glob("*.py") if "def main(" in p.read_text("utf-8"))
+SCRIPTS = sorted(
+    p.stem for p in (ROOT / "experiments").glob("*.py") if "def main(" in p.read_text("utf-8")
+)
 
 
 def snippets(page):

@@ -5,8 +5,8 @@ from radjax.imaging.fit import Fit
 from radjax.imaging.maps import Beam, Maps, dirty_map, fit_beam, point_spread, restore
 from radjax.imaging.reconstruction import reconstruct
 from radjax.imaging.running import Progress
-from radjax.imaging.sources import PointSource
 from radjax.imaging.solution import Solution, solve
+from radjax.imaging.sources import PointSource
 from radjax.imaging.sweeping import Sweep, sweep
 
 __all__ = [

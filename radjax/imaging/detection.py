@@ -84,19 +84,7 @@ def vet(points: Points, problem: Problem, point: Point, exact: bool) -> Verdict:
     blur = 0.015 if exact else 0.05
     resolved = alive & (size > 3 * np.hypot(error, blur))
     passed = alive & ~resolved & (size + 2 * (error - blur) < _LARGEST)
-    if DEBUG:
-        print(
-            "   vet",
-            uses,
-            *(
-                f"{float(points.scale[i] * values[i, 0]):.4g}:{values[i, 3]:.3f}>{size[i]:.3f}±{error[i]:.3f}{'+' * int(passed[i])}"
-                for i in np.flatnonzero(alive)[:6]
-            ),
-        )
     return Verdict(passed, resolved, uses)
-
-
-DEBUG = False
 
 
 def variances(

@@ -230,7 +230,9 @@ class Fit:
         likelihood = self.run.problem.likelihood
         if (index := likelihood.index(kind)) is None:
             return None, None
-        return likelihood.components[index], np.asarray(gathered(self.run.state.point.unknowns.extras[index]))
+        return likelihood.components[index], np.asarray(
+            gathered(self.run.state.point.unknowns.extras[index])
+        )
 
     @cached_property
     def _placed(self) -> Placed | None:

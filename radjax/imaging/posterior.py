@@ -53,10 +53,12 @@ class Posterior:
         problem = replace(self.problem, penalty=penalty)
         parameters = max(reading.sky_parameters, 1)
         # The cap keeps a flat fit from making it infinitely stiff.
-        evidence = parameters / max(2 * float(_penalty(problem, sky)), 5 * parameters * lifted[used].mean())
+        evidence = parameters / max(
+            2 * float(_penalty(problem, sky)), 5 * parameters * lifted[used].mean()
+        )
         weight = _LOOSE * self.inflation * evidence
         mass = self.inflation / (2 * weight * _UNSEEN**2 * lifted.sum())
-        penalty = replace(penalty, mass=checks.on_device(np.full(sky.shape, mass)))
+        penalty = replace(penalty, mass=checks.on_device(np.float64(mass)))
         price = jax.tree.map(np.zeros_like, problem.price)
         problem = Problem(problem.likelihood, penalty, checks.on_device(np.float64(weight)), price)
         return replace(self, problem=problem, point=_balanced(problem, self.fitted, lifted))

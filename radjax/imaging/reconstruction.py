@@ -81,7 +81,9 @@ def reconstruct(
     if isinstance(weight, str) or (weight is None and penalty is not None):
         if penalty is None:
             raise InputError(f"weight={weight!r} needs a penalty, and penalty is None")
-        plan = Plan(weights.rule_for(weight, as_penalty(penalty)), reweighings=Plan.reweighings * plain)
+        plan = Plan(
+            weights.rule_for(weight, as_penalty(penalty)), reweighings=Plan.reweighings * plain
+        )
         tuning = _first_tuning(setting, plan, Problem.of(setting.likelihood, penalty, 1), first)
     else:
         problem = Problem.of(setting.likelihood, penalty, weight)

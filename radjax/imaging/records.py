@@ -91,7 +91,7 @@ def fit_from_record(
 def _penalty(record: Facts, arrays: Arrays, given: Any) -> Any:
     if record["kind"] == "adaptive":
         return Adaptive(
-            *(checks.on_device(arrays[name]) for name in ("stiffness", "mass", "bending"))
+            *(checks.on_device(arrays[name]) for name in ("stiffness", "bending", "mass"))
         )
     if (known := from_record(record)) is not None:
         return known

@@ -14,7 +14,7 @@ from radjax.imaging.weights import Trial
 from radjax.likelihoods.components import UnknownNoise
 from radjax.likelihoods.likelihood import Unknowns
 from radjax.operators.sharded import gathered
-from radjax.penalties.adaptive import TUNE, Adaptive, adapt
+from radjax.penalties.adaptive import Adaptive, adapt
 from radjax.solvers import FisherScoring, Point, Problem, loop
 
 FINAL = "final fit"
@@ -25,7 +25,7 @@ _MOST_SEARCHES = 6
 _ROUNDS_PER_SEARCH = 3
 # A round need not converge: the next revision changes its problem anyway.
 STEPS_PER_ROUND = 5
-TUNE.update(rounds=4, caution=1.3, res=1.0)
+_ADAPTATIONS = 4
 # Below this many parameters there are no edges to adapt to, only noise.
 _STRUCTURED = 8
 
@@ -179,21 +179,18 @@ def _adapted(
     if plan.stage != ADAPTING:
         if reading.sky_parameters < _STRUCTURED:
             return now._replace(plan=replace(plan, stage=FINAL))
-        plan = replace(plan, stage=ADAPTING, resolution=TUNE["res"] * reading.resolution)
-    penalty = adapt(
-        point.unknowns.sky,
-        problem.operator.mask,
-        np.float64(plan.resolution),
-        {k: np.float64(v) for k, v in TUNE.items()},
-    )
+        plan = replace(plan, stage=ADAPTING, resolution=reading.resolution)
+    penalty = adapt(point.unknowns.sky, problem.operator.mask, np.asarray(plan.resolution))
     roughness = float(misfits(replace(problem, penalty=penalty), point)[1])
     if plan.rule == "evidence":
-        # The prior has already been fitted to this noise once, so the evidence asks too little.
-        weight = TUNE["caution"] * max(reading.sky_parameters, 1) / (2 * roughness)
+        # The prior has already been fitted to this noise once, so the evidence asks too little,
+        # the more so as the sky's spectrum outruns any power law.
+        caution = 1.3 * (float(penalty.bending) / plan.resolution**2) ** 0.2
+        weight = caution * max(reading.sky_parameters, 1) / (2 * roughness)
         tuning = tuning._replace(inflation=misfit.inflation(setting, tuning, reading))
     else:
         weight = tuning.weight * reading.penalty / roughness
     plan = replace(plan, adaptations=plan.adaptations + 1)
-    if plan.adaptations >= TUNE["rounds"]:
+    if plan.adaptations >= _ADAPTATIONS:
         plan = replace(plan, stage=FINAL)
     return now._replace(plan=plan, tuning=tuning._replace(penalty=penalty, weight=weight))

@@ -83,7 +83,9 @@ def prepare(
     accuracy, needed = _accuracy(observation) if concrete else EXACT, None
     if concrete and observation.weights is not None:  # Their term never looks at other entries.
         needed = np.asarray(observation.mask).any(axis=0)
-    chosen = make_operator(observation.instrument, grid, operator, accuracy=accuracy, dtype=dtype, needed=needed)
+    chosen = make_operator(
+        observation.instrument, grid, operator, accuracy=accuracy, dtype=dtype, needed=needed
+    )
     chosen = chosen if devices is None else shard(chosen, devices)
     return Likelihood.of(observation, chosen if sieve is None else sieve(chosen))
 

@@ -68,11 +68,17 @@ def make_operator(
         bands = _bandwidths(frequencies) if concrete else (0.5, 0.5)
         if kind == "auto":
             count = 1 if planes is None else len(planes.nodes)
-            kind = _quickest(instrument, grid, len(baselines), bands, count, accuracy) if concrete else "separable"
+            kind = (
+                _quickest(instrument, grid, len(baselines), bands, count, accuracy)
+                if concrete
+                else "separable"
+            )
         if kind != "dense":
             flat = _flat(kind, checks.on_device(frequencies), grid, bands, accuracy, dtype)
             taper = square_pixel_taper(baselines, grid.pixel_size) if _square(grid) else None
-            return Fourier(flat, planes, taper, **Fourier.indices(used, instrument.antennas), **shared)
+            return Fourier(
+                flat, planes, taper, **Fourier.indices(used, instrument.antennas), **shared
+            )
 
     checks.require_memory(
         80 * instrument.antennas * math.prod(grid.shape), "the dense operator", "use fewer pixels"
@@ -145,7 +151,12 @@ def _planes(
 
 
 def _quickest(
-    instrument: Instrument, grid: Grid, rows: int, bands: tuple[float, float], planes: int, accuracy: float
+    instrument: Instrument,
+    grid: Grid,
+    rows: int,
+    bands: tuple[float, float],
+    planes: int,
+    accuracy: float,
 ) -> str:
     """Compare rough costs, in multiply-adds of a matrix product, of one 𝒜 and one 𝒜*."""
     (ny, nx), antennas = grid.shape, instrument.antennas

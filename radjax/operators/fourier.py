@@ -15,7 +15,6 @@ from radjax.operators.base import Image, Operator
 from radjax.operators.nufft import Nufft
 from radjax.operators.separable import Separable
 
-
 _IN_BOUNDS = "promise_in_bounds"
 
 
@@ -80,7 +79,10 @@ class Fourier(Operator):
         """The fields `pairs` and `source`."""
         source, upper = np.eye(antennas, dtype=np.int32), 2 + np.arange(pairs.shape[1])
         source[*pairs], source[*pairs[::-1]] = upper, upper + len(upper)
-        return {"pairs": checks.on_device(pairs.astype(np.int32)), "source": checks.on_device(source)}
+        return {
+            "pairs": checks.on_device(pairs.astype(np.int32)),
+            "source": checks.on_device(source),
+        }
 
     def forward(self, sky: Image) -> Packed:
         seen = self.beam * self.inside(sky)

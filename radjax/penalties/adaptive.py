@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from radjax import checks
+from radjax.compiling import compiled
 from radjax.linear import Scalar
 from radjax.operators.base import Image
 from radjax.penalties.base import Curvature, Penalty
@@ -15,18 +16,12 @@ from radjax.penalties.neighbours import Mask, linked
 
 Tensor = Float[Array, "3 ny nx"]  # the yy, xy and xx parts of a symmetric 2 × 2 matrix
 
-TUNE = dict(
-    bend=1.0,
-    reach=1.0,
-    curved=0.5,
-    power=0.8,
-    floor=0.1,
-    iso=0.05,
-    q=0.0,
-    wide=0.0,
-    mass=0.05,
-    faint=0.03,
-)
+# The slopes' covariance is taken over this many resolution lengths,
+_REACH = 1.8
+# with this share of the curvature, so that a peak counts as rough as its flanks.
+_CURVED = 0.4
+# These shares of its own size, and of a typical one, keep it from being singular.
+_OWN_RIDGE, _COMMON_RIDGE = 0.05, 0.015
 
 
 class Adaptive(Penalty):
@@ -37,14 +32,13 @@ class Adaptive(Penalty):
     """
 
     stiffness: Tensor  # W
-    mass: Image  # κ²
     bending: Scalar  # ℓ², in pixels
+    mass: Scalar  # κ²
 
     @classmethod
     def uniform(cls, shape: tuple[int, int]) -> Self:
         identity = np.broadcast_to(np.array([1.0, 0.0, 1.0])[:, None, None], (3, *shape))
-        mass = np.full(shape, 1 / max(shape) ** 2)
-        return cls(*map(checks.on_device, (identity, mass, np.zeros(()))))
+        return cls(*map(checks.on_device, (identity, np.zeros(()), np.float64(_mass(shape)))))
 
     @property
     def degree(self) -> float:
@@ -81,34 +75,28 @@ class Adaptive(Penalty):
         return parts
 
 
-@jax.jit
-def adapt(sky: Image, mask: Mask, resolution: ArrayLike, c: dict) -> Adaptive:
+@compiled
+def adapt(sky: Image, mask: Mask, resolution: Scalar) -> Adaptive:
     """The prior that an estimate suggests: soft across its edges and peaks, and stiff elsewhere.
 
-    `resolution` is the finest length that the data fix, in pixels per radian.
+    W is the inverse of the local covariance of the slopes. `resolution` is the finest length that
+    the data fix, in pixels per radian.
     """
     y, x, yy, xy, xx = _derivatives(_root(sky / sky.max()), mask)
-    curved = c["curved"] * resolution**2
     slopes = jnp.stack([y * y, y * x, x * x])
-    bends = jnp.stack([yy * yy + xy * xy, xy * (xx + yy), xx * xx + xy * xy])
-    a, b, d = blur(slopes + curved * bends, c["reach"] * resolution)
-    typical = jnp.sum((a + d) ** 2) / jnp.sum(a + d)
-    mean, half = (a + d) / 2, (a - d) / 2
-    spread = jnp.hypot(half, b)
-    across, along = (
-        ((mean + sign * (1 - c["iso"]) * spread) / typical + c["floor"] / 2) ** -c["power"]
-        for sign in (1, -1)
-    )
-    level = blur(sky / sky.max(), c["reach"] * resolution)
-    wide = blur(a + d, 3 * c["reach"] * resolution) / typical
-    extra = (level * level.sum() / jnp.sum(level**2) + 0.01) ** -c["q"] * (wide + 0.02) ** -c[
-        "wide"
-    ]
-    middle, turn = (across + along) / 2, (across - along) / (2 * jnp.maximum(spread, 1e-300))
-    stiffness = extra * jnp.stack([middle + turn * half, turn * b, middle - turn * half])
-    faint = 1 / (1 + level * level.sum() / jnp.sum(level**2) / c["faint"])
-    mass = 1 / max(sky.shape) ** 2 + c["mass"] * faint / resolution**2
-    return Adaptive(stiffness, mass, jnp.asarray(c["bend"] * resolution**2, sky.dtype))
+    bends = resolution**2 * jnp.stack([yy * yy + xy * xy, xy * (xx + yy), xx * xx + xy * xy])
+    a, b, d = blur(slopes + _CURVED * bends, _REACH * resolution)
+    ridge = _OWN_RIDGE * (a + d) + _COMMON_RIDGE * jnp.sum((a + d) ** 2) / jnp.sum(a + d)
+    a, d = a + ridge, d + ridge
+    inverse = jnp.stack([d, -b, a]) / (a * d - b**2)
+    # A sky whose slopes change slowly, for the resolution, has a steep spectrum.
+    slowness = 0.45 * (slopes[0] + slopes[2]).sum() / (bends[0] + bends[2]).sum()
+    bending = 2 * jnp.clip(slowness**3.5, 0.8, 50) * resolution**2
+    return Adaptive(inverse / inverse.max(), bending, jnp.asarray(_mass(sky.shape), float))
+
+
+def _mass(shape: tuple[int, ...]) -> float:
+    return 1 / max(shape) ** 2
 
 
 def blur(images: Float[Array, "*stack ny nx"], width: ArrayLike) -> Float[Array, "*stack ny nx"]:

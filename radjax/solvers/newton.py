@@ -71,7 +71,9 @@ class Newton:
         ones = rebuild(jnp.ones_like(flat))
         diagonal = self.prior(ones)._replace(sky=self.damping.sky)
         white_key, rough_key = jax.random.split(key)
-        draw = rebuild(jnp.sqrt(ravel_pytree(diagonal)[0]) * jax.random.normal(white_key, flat.shape))
+        draw = rebuild(
+            jnp.sqrt(ravel_pytree(diagonal)[0]) * jax.random.normal(white_key, flat.shape)
+        )
         rough = jnp.sqrt(self.problem.weight) * self.curvature.sample(rough_key, self.sky)
         return draw._replace(sky=draw.sky + rough)
 
