@@ -8,7 +8,7 @@ import equinox as eqx
 import jax
 from jax.extend.core import get_opaque_trace_state
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
 
 # On a CPU these compile a solver a third sooner, and its small fused loops run a third quicker.
 _OPTIONS = {"xla_cpu_use_fusion_emitters": False, "xla_cpu_prefer_vector_width": 512}
@@ -17,13 +17,14 @@ with jax.core.eval_context():  # This module may first be imported under a calle
     _IMMEDIATE = get_opaque_trace_state()
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Callable[..., Result]) -> Callable[..., Result]:
     """Like `eqx.filter_jit`. JAX takes options only at the top, so under a caller's own
     transformation the function is staged without them."""
-    tuned, nested = eqx.filter_jit(function, compiler_options=_OPTIONS), eqx.filter_jit(function)
+    options: Any = {"compiler_options": _OPTIONS}
+    tuned, nested = eqx.filter_jit(function, **options), eqx.filter_jit(function)
 
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         return (tuned if get_opaque_trace_state() == _IMMEDIATE else nested)(*args, **kwargs)
 
-    return call  # type: ignore[return-value]
+    return call

@@ -22,7 +22,7 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def small():
-    """(sky, observation, grid): identifiable, with no empty pixel. Sharing it shares compilations."""
+    """(sky, observation, grid): identifiable, with no empty pixel. It shares compilations."""
     sky = 0.5 + 0.5 * rj.phantom("spiral", 6)
     positions = rj.rotated(np.random.default_rng(0).uniform(-2e3, 2e3, (9, 2)), 3, 25.0)
     grid = rj.Grid((6, 6), 1e-3 / 6)

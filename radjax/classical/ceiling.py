@@ -41,4 +41,4 @@ class Ceiling(DataTerm):
         return Gaussian(data=self.data, precision=jnp.where(slack, 0, self.precision)).expand(model)
 
     def scaled(self, factor: ArrayLike) -> Self:
-        return replace(self, precision=factor * self.precision)
+        return replace(self, precision=self.precision * factor)

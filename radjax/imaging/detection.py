@@ -27,7 +27,8 @@ def empty_slots(setting: Setting) -> Points | None:
     if instrument.positions is None:
         return None
     arrays = np.zeros((SLOTS[0], 2)), np.zeros(SLOTS[0]), np.float64(0), np.float64(HELD)
-    return Points(instrument.positions, *map(checks.on_device, arrays), instrument.phase_tracked)
+    anchor, scale, width, held = map(checks.on_device, arrays)
+    return Points(instrument.positions, anchor, scale, width, held, instrument.phase_tracked)
 
 
 def occupied(points: Points | None) -> Bool[np.ndarray, " slots"]:
@@ -93,7 +94,7 @@ def variances(
     """Of one column of the sources' values, with all else free, in at most `groups` solves."""
     places = np.asarray(points.anchor) @ [1, 1j]
     members: list[list[int]] = []
-    for slot in np.flatnonzero(occupied(points)):
+    for slot in np.flatnonzero(occupied(points)).tolist():
         room = [abs(places[group] - places[slot]).min() for group in members]
         if len(members) < groups and max(room, default=0) < _APART * float(points.width):
             members.append([slot])
@@ -116,7 +117,7 @@ def variances(
 def dismiss(
     setting: Setting, points: Points, unknowns: Unknowns, passed: np.ndarray
 ) -> tuple[Points, Unknowns]:
-    """With sizes held at zero, all other slots emptied, and their flux back in the diffuse image."""
+    """With sizes held at zero, and the flux of all that failed back in the diffuse image."""
     failed = occupied(points) & ~passed
     sky, values = np.array(unknowns.sky), np.array(unknowns.extras[0])
     (l, m), concrete = setting.grid.directions, jax.device_get(points)

@@ -7,7 +7,6 @@ import numpy as np
 
 from radjax import checks
 from radjax.errors import InputError
-from radjax.hermitian import Packed
 from radjax.imaging.maps import back_project
 from radjax.model import Grid, Observation
 from radjax.operators import make_operator
@@ -34,9 +33,9 @@ def default_grid(
 ) -> Grid:
     """Four pixels to the finest fringe, over the field of view but at most 1024 a side.
 
-    The field is the one that the file states, or else 1.5 times the widest fringe, if the array measures
-    enough baselines to fill it. Given a `size`, the field is kept if the pixels then stay fine
-    enough. Simulated data keep their own grid.
+    The field is the one that the file states, or else 1.5 times the widest fringe, if the array
+    measures enough baselines to fill it. Given a `size`, the field is kept if the pixels then stay
+    fine enough. Simulated data keep their own grid.
     """
     about = observation.provenance
     if about.shape is not None and about.pixel_size is not None:
@@ -70,12 +69,13 @@ class Outside(NamedTuple):
 
 
 def emission_outside(
-    observation: Observation, grid: Grid, weights: Packed, residual: Packed
+    observation: Observation, grid: Grid, weights: np.ndarray, residual: np.ndarray
 ) -> Outside | None:
     """The highest residual within a few fields' widths, if it is significant and off the grid."""
-    instrument, width = observation.instrument, max(grid.shape) * grid.pixel_size
+    instrument, width = observation.instrument, grid.width
+    weights = weights * (1 - np.eye(instrument.antennas))
     covered = min(grid.shape) * grid.pixel_size > 0.98 * _WHOLE_SKY and grid.mask is None
-    if instrument.positions is None or covered:
+    if instrument.positions is None or covered or not weights.any():
         return None
     step = 0.5 / _baseline_lengths(observation).max()
     size = 32 * math.ceil(min(min(5 * width, _WHOLE_SKY) / step, max(256, *grid.shape)) / 32)
@@ -95,5 +95,5 @@ def emission_outside(
     peak = np.where(inside, -np.inf, dirty).argmax()
     noise = 1.4826 * np.median(abs(dirty[dirty != 0])) if dirty.any() else np.inf
     sigmas = dirty.flat[peak] / max(noise, np.sum(weights) ** -0.5)
-    found = Outside(*(float(a.flat[peak]) for a in (l, m, dirty)), float(sigmas))
+    found = Outside(*map(float, (l.flat[peak], m.flat[peak], dirty.flat[peak], sigmas)))
     return found if sigmas > _SIGMAS else None

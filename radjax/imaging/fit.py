@@ -1,7 +1,6 @@
 """What `reconstruct` returns. All but the image and the history is computed on first use."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from jaxtyping import ArrayLike, Bool, Complex, Float, PRNGKeyArray
 
 from radjax import checks
-from radjax.imaging import misfit, sources
+from radjax.imaging import misfit, notes, sources
 from radjax.imaging.detection import occupied
 from radjax.imaging.field import Outside, emission_outside
 from radjax.imaging.maps import Maps, Plane, restore
@@ -33,7 +32,8 @@ class Fit:
     run: Run
 
     def __repr__(self) -> str:
-        return f"Fit(shape={self.grid.shape}, weight={self.weight:.4g}, converged={self.converged}, steps={self.steps})"
+        state = f"converged={self.converged}, steps={self.steps}"
+        return f"Fit(shape={self.grid.shape}, weight={self.weight:.4g}, {state})"
 
     @property
     def observation(self) -> Observation:
@@ -45,7 +45,7 @@ class Fit:
 
     @cached_property
     def image(self) -> Image:
-        """All the sky's power, in power per pixel, with point sources in the pixels nearest them."""
+        """All the sky's power, in power per pixel, point sources included."""
         image = image_of(self.run.state.point.unknowns, self.run.problem.operator, self._placed)
         return checks.on_device(np.maximum(image, 0))
 
@@ -105,7 +105,7 @@ class Fit:
         run, tuning = self.run, self.run.tuning
         chi_squared = self._reading.chi_squared * tuning.inflation
         if tuning.excess is not None:
-            chi_squared = np.sum(np.asarray(run.setting.gaussian.precision) * self._residual**2)
+            chi_squared = np.sum(run.setting.precision() * self._residual**2)
         return float(chi_squared / misfit.freedom(run.setting, self._reading))
 
     def flux(self, region: Bool[ArrayLike, "ny nx"] | None = None) -> tuple[float, float]:
@@ -113,7 +113,11 @@ class Fit:
 
         The value is the image's sum corrected for the penalty's bias, so it can be negative.
         """
-        inside = np.ones(self.grid.shape) if region is None else 1.0 * self.grid.region(region)
+        inside = (
+            np.ones(self.grid.shape)
+            if region is None
+            else 1.0 * np.asarray(self.grid.region(region))
+        )
         correction, deviation = self._loosened.flux_error(inside)
         return float(np.sum(inside * np.asarray(self.image))) + correction, deviation
 
@@ -133,55 +137,29 @@ class Fit:
 
     def maps(self) -> Maps:
         """The restored, residual and dirty maps. Point sources are restored where they lie."""
-        run, observation = self.run, self.observation
+        run, observation, instrument = self.run, self.observation, self.observation.instrument
         if self.gains is not None:
-            known = observation.instrument.gains
-            gains = self.gains * (1 if known is None else np.asarray(known))
-            observation = observation.replace(
-                instrument=observation.instrument.replace(gains=gains)
-            )
-        whole = run.setting.sieve is None and self.grid.shape == run.problem.operator.shape
-        options: Any = {
-            "operator": run.problem.operator if whole else None,
-            "residual": self._residual,
-        }
+            gains = self.gains * (1 if instrument.gains is None else np.asarray(instrument.gains))
+            observation = observation.replace(instrument=instrument.replace(gains=gains))
+        operator = run.problem.operator if run.setting.sieve is None else None
+        options: Any = {"operator": operator, "residual": self._residual}
         natural = maps = restore(self.diffuse, observation, self.grid, **options)
         if run.tuning.excess is not None:  # Or the short baselines' misfit would swamp the map.
-            weights = run.problem.likelihood.term.precision  # type: ignore[attr-defined]
-            maps = restore(self.diffuse, observation.replace(weights=weights), self.grid, **options)
-        restored, (l, m) = maps.restored.copy(), self.grid.directions
-        if (placed := self._placed) is not None:
-            values = np.asarray(run.state.point.unknowns.extras[0])[placed.slots, 0]
-            for flux, (at_l, at_m) in zip(placed.units * values, placed.places, strict=True):
-                near = np.ix_(
-                    abs(m[:, 0] - at_m) < 3 * maps.beam.major,
-                    abs(l[0] - at_l) < 3 * maps.beam.major,
-                )
-                restored[near] += flux * maps.beam.at(l[near] - at_l, m[near] - at_m)
-        support = self.grid.support
-        restored = (
-            restored
-            if support is None or observation.instrument.positions is None
-            else restored * support
-        )
-        return replace(
-            maps,
-            model=np.asarray(self.image),
-            restored=restored,
-            dirty=natural.dirty,
-            psf=natural.psf,
+            reweighted = observation.replace(weights=run.setting.precision(run.tuning.excess))
+            maps = restore(self.diffuse, reweighted, self.grid, **options)
+        restored = maps.restored
+        if self._placed is not None:
+            values = run.state.point.unknowns.extras[0]
+            restored = restored + self._placed.restored(values, maps.beam, self.grid)
+        return Maps(
+            np.asarray(self.image), restored, maps.residual, natural.dirty, natural.psf, maps.beam
         )
 
     @cached_property
     def outside(self) -> Outside | None:
         """The brightest emission found beyond the grid."""
-        precision = np.asarray(self.run.setting.gaussian.precision)
-        cross = precision * (1 - np.eye(precision.shape[-1])) / self._variance_factor
-        return (
-            emission_outside(self.observation, self.grid, cross, self._residual)
-            if cross.any()
-            else None
-        )
+        weights = self.run.setting.precision(self.run.tuning.excess) / self._variance_factor
+        return emission_outside(self.observation, self.grid, weights, self._residual)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -199,32 +177,11 @@ class Fit:
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """What the user should know about this fit."""
-        return tuple(self._notes())
-
-    def _notes(self) -> Iterator[str]:
-        about, tuning = self.observation.provenance, self.run.tuning
-        if dead := self.observation.dead_antennas:
-            names = ", ".join(
-                about.antenna_names[k] if about.antenna_names else str(k) for k in dead
-            )
-            yield f"Dead antennas were dropped: {names}."
-        if (width := about.unsmeared_width) and max(
-            self.grid.shape
-        ) * self.grid.pixel_size > 1.05 * width:
-            yield "The data were averaged for a narrower field, so the edges are smeared."
+        said = tuple(notes.on_the_data(self.run))
         if self.interrupted:
-            return
-        if self.observation.weights is not None:
-            yield f"The weights were scaled by {1 / self.misfit:.3g} to match the residuals."
-        elif self._variance_factor > 1:
-            used = (
-                "error bars allow" if self.run.plan.rule is None else "weight and error bars allow"
-            )
-            yield f"The residuals have {self.misfit:.3g} times the expected variance; the {used} for it."
-        if tuning.excess is not None and tuning.excess[1, 0] > 1:
-            yield f"Short baselines fit worst, and were weighted down by up to {tuning.excess[1, 0]:.2g} times."
-        if (found := self.outside) is not None:
-            yield f"There is emission outside the field, at (l, m) = ({found.l:.3g}, {found.m:.3g}) and {found.sigmas:.0f} sigma: widen the grid."
+            return said
+        inflated = self._variance_factor > 1 and self.misfit > 1
+        return (*said, *notes.on_the_residuals(self.run, self.misfit, inflated, self.outside))
 
     def _component(self, kind: Any) -> tuple[Any, Any]:
         likelihood = self.run.problem.likelihood

@@ -66,12 +66,12 @@ def cross_correlations(observation: Observation, matrices: Packed | None = None)
     Other `matrices` can stand in for the data.
     """
     term = gaussian_term(observation)
-    data = np.asarray(term.data if matrices is None else matrices)
+    data: Any = np.asarray(term.data if matrices is None else matrices)
     weights = np.asarray(term.precision)
     weights = weights * (1 - np.eye(data.shape[-1]))
     checks.require(weights.any(), "a dirty map needs at least one baseline")
     if observation.instrument.gains is not None:
-        gains = np.asarray(observation.instrument.gains)
+        gains: Any = np.asarray(observation.instrument.gains)
         power = abs(gains) ** 2
         data = apply_gains(gains.conj() / np.where(power > 0, power, 1), data)
         weights = weights * power[..., :, None] * power[..., None, :]

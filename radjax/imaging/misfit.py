@@ -33,13 +33,13 @@ def inflation(setting: Setting, tuning: Tuning, reading: Reading) -> float:
 
 def signal_level(setting: Setting) -> float:
     """χ² for each datum, were the sky empty."""
-    data, precision = np.asarray(setting.gaussian.data), np.asarray(setting.gaussian.precision)
+    data, precision = np.asarray(setting.gaussian.data), setting.precision()
     cross = precision * (1 - np.eye(data.shape[-1]))
     return float(np.sum(cross * data**2) / max(np.count_nonzero(cross), 1))
 
 
 def excess(setting: Setting, residual: np.ndarray) -> Float[np.ndarray, "2 bins"] | None:
-    """A factor on the variance that falls with baseline length, relative to the longest, if there is one.
+    """Factors on the variance that fall with baseline length to one, if the misfit does so.
 
     Mutual coupling and unmodelled large-scale emission spoil the short baselines of real arrays.
     They are weighted down by the square root of their misfit and never cut: they alone hold the
@@ -47,7 +47,7 @@ def excess(setting: Setting, residual: np.ndarray) -> Float[np.ndarray, "2 bins"
     """
     if setting.observation.instrument.positions is None:
         return None
-    precision = np.asarray(setting.gaussian.precision)
+    precision = setting.precision()
     used = (precision > 0) & (setting.lengths > 0)
     if used.sum() < 4 * _LEAST_PER_BIN:
         return None

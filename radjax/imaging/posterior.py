@@ -1,5 +1,6 @@
 """Error bars from the Laplace covariance H⁻¹, with no pixels × pixels matrix."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -43,7 +44,7 @@ class Posterior:
     inflation: float
 
     def loosened(self, reading: Reading) -> Self:
-        """With a weak prior that is blind to positivity, and lets even empty sky vary by the noise."""
+        """With a weak prior, blind to positivity, that lets even empty sky vary by the noise."""
         sky, answer = np.asarray(self.fitted.unknowns.sky), reading.answer
         used = answer.information > 0
         beam = fit_beam(answer.response, Grid(sky.shape, 1.0)).area(Grid(sky.shape, 1.0))
@@ -79,7 +80,7 @@ class Posterior:
         """
         answer = self.respond(weights)
         correction, noise = map(float, _newton_step(self.problem, self.fitted, answer.x))
-        variance = self.inflation * (noise + _LOOSE * max(answer.value - noise, 0))
+        variance = self.inflation * (noise + _LOOSE * max(float(answer.value) - noise, 0))
         # So large a correction means that the region's edge follows one in the sky, which is
         # sharper than the data show. About as much again has then leaked unseen.
         unseen = 1.5 * max(correction**2 - 4 * variance, 0)
@@ -100,7 +101,7 @@ class Posterior:
     def uncertainty(self, draws: int, resolution: float) -> Plane:
         shape, operator = self.grid.shape, self.problem.operator
         if np.prod(shape) <= _EXACT_PIXELS:
-            pixels = np.eye(np.prod(shape)).reshape(-1, *shape)
+            pixels = np.eye(math.prod(shape)).reshape(-1, *shape)
             variances = [self.respond(pixel).value for pixel in pixels]
             return np.sqrt(self.inflation * np.reshape(variances, shape))
         variance, of_points = np.zeros(shape), np.zeros(shape)

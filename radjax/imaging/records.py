@@ -23,7 +23,8 @@ from radjax.penalties.base import as_penalty
 from radjax.penalties.naming import from_record, to_record
 from radjax.solvers import FisherScoring, History
 
-Facts, Arrays = dict[str, Any], dict[str, Any]
+Facts = dict[str, Any]
+Arrays = dict[str, Any]
 _OF_POINTS = ("anchor", "scale", "width")
 _COUNTERS = ("steps", "uses", "gap", "next_check", "converged", "stuck")
 
@@ -104,6 +105,6 @@ def _numbered(name: str, tree: Any) -> Arrays:
     return {f"{name}/{number}": leaf for number, leaf in enumerate(jax.tree.leaves(tree))}
 
 
-def _listed(name: str, arrays: Arrays) -> list[np.ndarray]:
+def _listed(name: str, arrays: Arrays) -> list[Any]:
     count = sum(key.startswith(f"{name}/") for key in arrays)
     return [arrays[f"{name}/{number}"] for number in range(count)]

@@ -64,8 +64,8 @@ class Run:
             kinds = type(run.tuning.penalty), run.solver_name, run.setting.gains
             return run.setting.grid.shape, run.setting.grid.pixel_size, fixed, kinds
 
-        data = (run.setting.observation.covariance for run in (self, other))
-        if given(self) != given(other) or not np.array_equal(*data):
+        mine, theirs = (run.setting.observation.covariance for run in (self, other))
+        if given(self) != given(other) or not np.array_equal(mine, theirs):
             raise InputError(
                 "the fit to resume was begun with other data, or another grid, penalty, weight, "
                 "solver or choice of gains"
@@ -116,7 +116,7 @@ def finish(run: Run, max_steps: int, tolerance: float, watch: Callable[[Run], An
     def record(state: State, history: History) -> bool:
         nonlocal latest
         more = run.tuning.inflation * history.objective, run.earlier[1] + history.operator_uses
-        latest = replace(run, state=state, history=History(*map(np.append, run.history, more)))
+        latest = replace(run, state=state, history=History._make(map(np.append, run.history, more)))
         if agreed(watch is not None and watch(latest) is True, state.steps):
             latest = replace(latest, interrupted=True)
         return latest.interrupted

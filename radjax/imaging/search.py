@@ -32,7 +32,7 @@ _STRUCTURED = 8
 
 @dataclass(frozen=True)
 class Plan:
-    """`rule` names the weight's rule, or is None for a weight that the user fixed."""
+    """`rule` names the weight's rule. It is None for a given weight, which needs no rounds."""
 
     rule: str | None
     stage: str = WEIGHING
@@ -68,7 +68,7 @@ def revise(
     now = now._replace(plan=replace(now.plan, trials=()))
     if (reweighed := _reweighed(setting, now, problem, point)) is not None:
         return reweighed
-    if not isinstance(tuning.penalty, Adaptive):
+    if plan.adaptations or not isinstance(tuning.penalty, Adaptive):
         return now._replace(plan=replace(now.plan, stage=FINAL))
     now, changed = _searched(setting, now, point, reading)
     if changed:
@@ -124,11 +124,9 @@ def _reweighed(setting: Setting, now: Revision, problem: Problem, point: Point) 
         if tuning.excess is None or tuning.excess.shape != misfit.EVEN.shape:
             return None
         return now._replace(plan=replace(plan, reweighings=0), tuning=tuning._replace(excess=None))
-    reweighed = tuning._replace(excess=excess, inflation=1.0)
-    term = setting.problem(reweighed).likelihood.term
-    level = np.sum(np.asarray(term.precision) * residual**2) / setting.data_count  # type: ignore[attr-defined]
+    level = float(np.sum(setting.precision(excess) * residual**2) / setting.data_count)
     plan = replace(plan, reweighings=plan.reweighings - 1)
-    return now._replace(plan=plan, tuning=reweighed._replace(inflation=float(level)))
+    return now._replace(plan=plan, tuning=tuning._replace(excess=excess, inflation=level))
 
 
 def _searched(
@@ -192,5 +190,6 @@ def _adapted(
         weight = tuning.weight * reading.penalty / roughness
     plan = replace(plan, adaptations=plan.adaptations + 1)
     if plan.adaptations >= _ADAPTATIONS:
-        plan = replace(plan, stage=FINAL)
+        # Any other rule has its say again, on the finished prior.
+        plan = replace(plan, stage=FINAL if plan.rule == "evidence" else WEIGHING)
     return now._replace(plan=plan, tuning=tuning._replace(penalty=penalty, weight=weight))

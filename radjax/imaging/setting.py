@@ -77,6 +77,13 @@ class Setting:
         close = (self.lengths > 0) & (self.lengths < _COUPLED)
         return self.observation.weights is None and close.sum() > 2 * instrument.antennas
 
+    def precision(self, excess: np.ndarray | None = None) -> np.ndarray:
+        """Of each entry of S, taken alone, with any `excess` as in `Tuning`."""
+        nominal = np.asarray(self.gaussian.precision)
+        if excess is None:
+            return nominal
+        return nominal / np.exp(np.interp(self.lengths, excess[0], np.log(excess[1])))
+
     def beam_gain(self, place: np.ndarray) -> float:
         """The primary beam at (l, m), kept off zero."""
         beam = self.observation.instrument.beam
@@ -86,10 +93,7 @@ class Setting:
         term = self.likelihood.term
         if tuning.excess is not None:
             # (4) cannot weight one baseline against another, and its weak-source form can.
-            factor = np.exp(np.interp(self.lengths, tuning.excess[0], np.log(tuning.excess[1])))
-            term = Gaussian(
-                term.data, checks.on_device(np.asarray(self.gaussian.precision) / factor)
-            )
+            term = Gaussian(term.data, checks.on_device(self.precision(tuning.excess)))
         if tuning.inflation != 1:
             term = term.scaled(1 / tuning.inflation)
         likelihood = Likelihood(term, self.likelihood.operator, self.likelihood.components)

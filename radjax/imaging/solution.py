@@ -82,7 +82,7 @@ def prepare(
     concrete = checks.is_concrete(observation)
     accuracy, needed = _accuracy(observation) if concrete else EXACT, None
     if concrete and observation.weights is not None:  # Their term never looks at other entries.
-        needed = np.asarray(observation.mask).any(axis=0)
+        needed = np.asarray(observation.mask).sum(axis=0) > 0
     chosen = make_operator(
         observation.instrument, grid, operator, accuracy=accuracy, dtype=dtype, needed=needed
     )

@@ -3,14 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import ArrayLike, Float
 
 from radjax.compiling import compiled
 from radjax.imaging.detection import occupied, variances
-from radjax.imaging.maps import Plane
+from radjax.imaging.maps import Beam, Plane
 from radjax.imaging.setting import Setting
 from radjax.likelihoods.points import FLUX, SIZE, Points
 from radjax.linear import Scalar
+from radjax.model import Grid
 from radjax.solvers import Point, Problem
 
 
@@ -35,12 +36,21 @@ class Placed(NamedTuple):
     shares: Float[np.ndarray, "sources 9"]
     shape: tuple[int, int]
 
-    def image(self, values: np.ndarray) -> Plane:
-        fluxes = self.units * values[self.slots, FLUX]
+    def image(self, values: ArrayLike) -> Plane:
+        fluxes = self.units * np.asarray(values)[self.slots, FLUX]
         total = np.bincount(
             self.pixels.ravel(), (fluxes[:, None] * self.shares).ravel(), np.prod(self.shape)
         )
         return total.reshape(self.shape)
+
+    def restored(self, values: ArrayLike, beam: Beam, grid: Grid) -> Plane:
+        """Each source as the clean beam, where it really lies."""
+        image, (l, m) = np.zeros(self.shape), grid.directions
+        fluxes = self.units * np.asarray(values)[self.slots, FLUX]
+        for flux, (east, north) in zip(fluxes, self.places, strict=True):
+            near = np.ix_(abs(m[:, 0] - north) < 3 * beam.major, abs(l[0] - east) < 3 * beam.major)
+            image[near] += flux * beam.at(l[near] - east, m[near] - north)
+        return image if grid.support is None else image * grid.support
 
     def gradient(self, weights: Plane, values: np.ndarray) -> np.ndarray:
         """The transpose of `image`."""

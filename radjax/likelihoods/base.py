@@ -1,7 +1,7 @@
 """What every data term offers. All matrices are packed as in `radjax.hermitian`."""
 
 from abc import abstractmethod
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import equinox as eqx
 from jaxtyping import Array, ArrayLike, Bool, PRNGKeyArray
@@ -37,7 +37,12 @@ class DataTerm(eqx.Module):
     """`data` is S, with zeros that are never read where `measured` is false."""
 
     data: eqx.AbstractVar[Packed]
-    measured: eqx.AbstractVar[Bool[Array, "looks antennas antennas"]]
+    if TYPE_CHECKING:  # A field or a property will do, which AbstractVar does not tell mypy.
+
+        @property
+        def measured(self) -> Bool[Array, "looks antennas antennas"]: ...
+    else:
+        measured: eqx.AbstractVar[Bool[Array, "looks antennas antennas"]]
 
     @abstractmethod
     def expand(self, model: Packed) -> Expansion:

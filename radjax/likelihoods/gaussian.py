@@ -36,7 +36,7 @@ class Gaussian(DataTerm):
     precision: Packed
 
     @property
-    def measured(self) -> Bool[Array, "looks antennas antennas"]:  # type: ignore[override]
+    def measured(self) -> Bool[Array, "looks antennas antennas"]:
         return self.precision > 0
 
     def expand(self, model: Packed) -> GaussianExpansion:
@@ -45,4 +45,4 @@ class Gaussian(DataTerm):
         return GaussianExpansion(-0.5 * jnp.sum(slope * residual), slope, self.precision)
 
     def scaled(self, factor: ArrayLike) -> Self:
-        return type(self)(self.data, factor * self.precision)
+        return type(self)(self.data, self.precision * factor)

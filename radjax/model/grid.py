@@ -75,9 +75,14 @@ class Grid(eqx.Module):
         return np.stack(np.meshgrid(l, m))
 
     @property
+    def width(self) -> float:
+        """Of the longer side, in direction cosines."""
+        return max(self.shape) * self.pixel_size
+
+    @property
     def support(self) -> Bool[np.ndarray, "ny nx"] | None:
         """The pixels in the mask and above the horizon, or None if that is all of them."""
-        if np.hypot(*(n // 2 for n in self.shape)) * self.pixel_size < 1:
+        if np.hypot(self.shape[0] // 2, self.shape[1] // 2) * self.pixel_size < 1:
             return None if self.mask is None else checks.numbers(self.mask, "mask", bool)
         above = np.sum(self.directions**2, axis=0) < 1
         return above if self.mask is None else checks.numbers(self.mask, "mask", bool) & above

@@ -76,18 +76,17 @@ def make_operator(
         if kind != "dense":
             flat = _flat(kind, checks.on_device(frequencies), grid, bands, accuracy, dtype)
             taper = square_pixel_taper(baselines, grid.pixel_size) if _square(grid) else None
-            return Fourier(
-                flat, planes, taper, **Fourier.indices(used, instrument.antennas), **shared
-            )
+            shared |= Fourier.indices(used, instrument.antennas)
+            return Fourier(flat=flat, planes=planes, taper=taper, **shared)
 
     checks.require_memory(
         80 * instrument.antennas * math.prod(grid.shape), "the dense operator", "use fewer pixels"
     )
     pairs = positions[:, :, None] - positions[:, None] if _square(grid) else None
     return Dense(
-        instrument.positions,
-        checks.on_device(grid.directions.reshape(2, -1)),
-        1.0 if pairs is None else square_pixel_taper(pairs, grid.pixel_size),
+        geometry=instrument.positions,
+        directions=checks.on_device(grid.directions.reshape(2, -1)),
+        taper=1.0 if pairs is None else square_pixel_taper(pairs, grid.pixel_size),
         phase_tracked=instrument.phase_tracked,
         **shared,
     )
@@ -106,7 +105,8 @@ def _from_steering(instrument: Instrument, grid: Grid, kind: str) -> Dense:
             f"the steering matrices have {steering.shape[2]} columns, but a grid of shape "
             f"{grid.shape} has {math.prod(grid.shape)} pixels"
         )
-    return Dense(steering, None, 1.0, _beam(instrument, grid), grid.mask, grid.shape, False)
+    shared = {"beam": _beam(instrument, grid), "mask": grid.mask, "shape": grid.shape}
+    return Dense(geometry=steering, directions=None, taper=1.0, phase_tracked=False, **shared)
 
 
 def _beam(instrument: Instrument, grid: Grid) -> Any:
@@ -136,7 +136,8 @@ def _planes(
 ) -> Planes | None:
     if baselines.shape[1] == 2 or not baselines[:, 2].any():
         return None
-    n = height(*grid.directions, phase_tracked)
+    l, m = grid.directions
+    n = height(l, m, phase_tracked)
     support = grid.support
     used = n[support] if support is not None and checks.is_concrete(support) else n
     middle, half = (used.max() + used.min()) / 2, np.ptp(used) / 2
@@ -164,7 +165,7 @@ def _quickest(
     across, down = (2 * node_count(n, b, accuracy) for n, b in zip((nx, ny), bands, strict=True))
     width = 1 - math.log10(accuracy)
     plane = 0 if planes == 1 else 200 * pixels + 1500 * rows
-    costs = {
+    costs: dict[str, float] = {
         "separable": planes * (plane + 2 * rows * across * (down + 16) + 2 * pixels * down),
         "dense": instrument.looks * antennas * pixels * (1500 + 16 * antennas),
     }

@@ -105,7 +105,7 @@ class Fourier(Operator):
         return self.inside(self.beam**2 * jnp.full(self.shape, total))
 
     def _triangles(self, matrices: Packed) -> tuple[Array, Array]:
-        entries = jnp.reshape(matrices, (len(matrices), -1))
+        entries = jnp.asarray(matrices).reshape(len(matrices), -1)
         upper, lower = (
             entries.at[:, row * len(self.source) + column].get(mode=_IN_BOUNDS).ravel()
             for row, column in (self.pairs, self.pairs[::-1])

@@ -43,7 +43,7 @@ def plan_axis(pixels: int, bandwidth: float, accuracy: float) -> Axis:
 
 
 def node_count(pixels: int, bandwidth: float, accuracy: float) -> int:
-    """The prolate estimate of the numerical rank, rounded up so that similar arrays compile once."""
+    """The prolate estimate of the numerical rank, rounded up so that like arrays compile once."""
     if bandwidth >= 0.5:
         return pixels // 2 + 1
     fringes = pixels * bandwidth
@@ -53,12 +53,13 @@ def node_count(pixels: int, bandwidth: float, accuracy: float) -> int:
 
 def _skeleton(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """`count` columns by pivoted Gram–Schmidt, and the combinations of them that give the rest."""
-    rest, columns, rows = matrix.copy(), [], []
+    rest, rows = matrix.copy(), []
+    columns: list[int] = []
     while len(columns) < count:
         lengths = np.linalg.norm(rest, axis=0)
         if lengths.max() < 1e-13:
             break
-        columns.append(lengths.argmax())
+        columns.append(int(lengths.argmax()))
         unit = rest[:, columns[-1]] / lengths.max()
         rows.append(np.einsum("i,ij->j", unit, rest))
         rest -= np.outer(unit, rows[-1])

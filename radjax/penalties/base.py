@@ -63,7 +63,7 @@ class Penalty(eqx.Module):
             return jnp.where(sky > 0, sky * hessian(sky * change), 0)
 
         # A flat and a checkered image tell the pixelwise part from the roughness.
-        checkered = 1.0 - 2 * (sum(jnp.indices(sky.shape)) % 2)
+        checkered = 1.0 - 2 * (jnp.indices(sky.shape).sum(axis=0) % 2)
         flat, rough = product(jnp.ones_like(sky)), abs(product(checkered))
         pixelwise = jnp.clip(flat, 0, rough)
         return Curvature(product, (pixelwise, (rough - pixelwise) / 8, 0.0))

@@ -37,7 +37,7 @@ class FisherScoring(Solver):
         solved = newton.solve(newton.gradient, tolerance=care, max_steps=self.inner_steps)
         slope = dot(newton.gradient, solved.x)
 
-        def attempt(carry: tuple) -> tuple[Array, Array, Point]:
+        def attempt(carry: tuple) -> tuple:
             tries = carry[0]
             length = 0.4**tries
             trial = problem.evaluate(_moved(point.unknowns, solved.x, length))

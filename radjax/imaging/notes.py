@@ -1,0 +1,36 @@
+"""What the user should know about a fit, in sentences."""
+
+from collections.abc import Iterator
+
+from radjax.imaging.field import Outside
+from radjax.imaging.running import Run
+
+
+def on_the_data(run: Run) -> Iterator[str]:
+    observation, grid = run.setting.observation, run.setting.grid
+    about = observation.provenance
+    if dead := observation.dead_antennas:
+        names = (about.antenna_names[k] if about.antenna_names else str(k) for k in dead)
+        yield f"Dead antennas were dropped: {', '.join(names)}."
+    if about.unsmeared_width and grid.width > 1.05 * about.unsmeared_width:
+        yield "The data were averaged for a narrower field, so the edges are smeared."
+
+
+def on_the_residuals(
+    run: Run, misfit: float, inflated: bool, outside: Outside | None
+) -> Iterator[str]:
+    if run.setting.observation.weights is not None:
+        yield f"The weights were scaled by {1 / misfit:.3g} to match the residuals."
+    elif inflated:
+        users = "error bars" if run.plan.rule is None else "weight and error bars"
+        yield (
+            f"The residuals have {misfit:,.1f} times the expected variance; "
+            f"the {users} allow for it."
+        )
+    if run.tuning.excess is not None and (most := run.tuning.excess[1, 0]) > 1:
+        yield f"Short baselines fit worst, and were weighted down by up to {most:.2g} times."
+    if outside is not None:
+        yield (
+            f"There is emission outside the field, at (l, m) = ({outside.l:.3g}, {outside.m:.3g}) "
+            f"and {outside.sigmas:.0f} sigma: widen the grid."
+        )
