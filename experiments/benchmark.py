@@ -75,13 +75,24 @@ def operators(arguments: Namespace) -> Rows:
         yield [f"{antennas} × {looks}", size, kind, 1e3 * time, 1e3 * peer, time / peer]
 
 
+def _large_scene(size: int, looks: int) -> Any:
+    """Past its own size the yardstick takes minutes to draw one, so radjax draws those."""
+    scenes = yardstick("scenes")
+    if size * size * looks <= 512 * 512 * 100:
+        return scenes.large_scene(size, looks)
+    sky, positions = scenes.phantom("galaxy", size), scenes.spiral_array(looks)
+    instrument, grid = rj.Instrument(positions, 500, sky.sum()), rj.Grid(size, scenes.FIELD / size)
+    data = rj.simulate(sky, instrument, grid, key=jax.random.key(0)).covariance
+    return scenes.Scene(sky, grid.pixel_size, positions, 500, sky.sum(), np.asarray(data))
+
+
 def scale(arguments: Namespace) -> Rows:
     """A 64-antenna spiral, warm. Memory is the process's peak so far."""
     yield ["fit", "looks", "grid", "s", "WSClean, s", "ratio", "uses", "over the floor", "GB"]
     cases = [("Good", 10, 512), ("Good", 100, 512), ("default", 100, 512), ("Good", 1000, 512)]
     cases = [("Good", 2, 32)] if arguments.small else [*cases, ("Good", 100, 2048)]
     for name, looks, size in cases:
-        scene = yardstick("scenes").large_scene(size, looks)
+        scene = _large_scene(size, looks)
         data = from_scene(scene)
         job = partial(rj.reconstruct, *data, rj.Good() if name == "Good" else "auto")
         fit = job()
@@ -145,9 +156,9 @@ def main() -> None:
     arguments = options(__doc__, parts=list(PARTS))
     print(f"Peak rate: {peers.peak_rate() / 1e9:.0f} GFLOP/s\n")
     for name in arguments.parts:
-        header, *rows = PARTS[name](arguments)
         print(PARTS[name].__doc__, end="\n\n")
-        report(arguments.output / f"benchmark_{name}.md", header, rows)
+        rows = PARTS[name](arguments)
+        report(arguments.output / f"benchmark_{name}.md", next(rows), rows)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -65,9 +66,11 @@ def seconds(job: Callable[[], Any], repeats: int = 1) -> float:
 
 
 def report(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Print a Markdown table, and save it."""
-    lines = [header, ["---"] * len(header), *rows]
-    cells = [[f"{x:.3g}" if isinstance(x, float) else str(x) for x in line] for line in lines]
-    text = "".join(f"| {' | '.join(line)} |\n" for line in cells)
-    print(text)
+    """Print a Markdown table as its rows come, and save it."""
+    text = ""
+    for line in chain([header, ["---"] * len(header)], rows):
+        cells = [f"{x:.3g}" if isinstance(x, float) else str(x) for x in line]
+        text += (row := f"| {' | '.join(cells)} |\n")
+        print(row, end="", flush=True)
+    print()
     path.write_text(text, encoding="utf-8")

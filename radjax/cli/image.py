@@ -136,7 +136,7 @@ def _fit(arguments: Namespace, observation: rj.Observation, grid: rj.Grid) -> rj
             grid,
             solver=solver,
             max_steps=arguments.max_steps,
-            tolerance=tolerance,
+            tolerance=arguments.tolerance,
             gains=arguments.gains,
             callback=callback,
             **chosen,

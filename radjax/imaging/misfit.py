@@ -27,7 +27,7 @@ def inflation(setting: Setting, tuning: Tuning, reading: Reading) -> float:
     left = freedom(setting, reading)
     factor = tuning.inflation * reading.chi_squared / left
     if setting.observation.weights is not None or tuning.excess is not None:
-        return max(factor, 1e-8 * signal_level(setting))
+        return max(factor, 1e-6 * signal_level(setting))
     return factor if factor > 1 + 3 * np.sqrt(2 / left) else 1.0
 
 

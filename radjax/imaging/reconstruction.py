@@ -23,7 +23,6 @@ from radjax.penalties import Good
 from radjax.penalties.adaptive import Adaptive
 from radjax.penalties.base import as_penalty
 from radjax.solvers import FisherScoring, Problem, Solver
-from radjax.solvers.loop import TOLERANCE
 
 
 def reconstruct(
@@ -34,7 +33,7 @@ def reconstruct(
     *,
     solver: Solver | None = None,
     max_steps: int | None = None,
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
     start: Float[ArrayLike, "ny nx"] | None = None,
     gains: str | None = None,
     sieve: Sieve | None = None,
@@ -51,7 +50,8 @@ def reconstruct(
         another solver is given. None is plain maximum likelihood; any JAX function also serves.
     weight: α, or a rule: "evidence", "cross-validation" or "discrepancy". Left out, a rule chooses.
     solver: by default `FisherScoring()`, which also chooses the weight for any other.
-    tolerance: the gap to stop at, in nats; 0 runs exactly `max_steps`.
+    tolerance: the gap to stop at, in nats; 0 runs exactly `max_steps`. By default 0.05, or for
+        the adaptive prior a thousandth of a nat for each parameter that the data fix, if more.
     start: a positive image, in place of the uniform one.
     gains: "constant" or "look" fits each antenna's complex gain with the sky.
     sieve: restricts the sky to smooth basis functions.
@@ -65,7 +65,8 @@ def reconstruct(
         raise InputError("reconstruct cannot run under jit or vmap: use solve, its pure core")
     grid = default_grid(observation) if grid is None else grid
     solver, max_steps = checked_solver(solver, max_steps)
-    tolerance = float(checks.positive(tolerance, "tolerance", or_zero=True))
+    if tolerance is not None:
+        tolerance = float(checks.positive(tolerance, "tolerance", or_zero=True))
     setting = make_setting(observation, grid, gains, sieve, operator, dtype, devices)
     first = first_sky(setting.likelihood, checked_start(start, grid))
     plain = isinstance(solver, FisherScoring)
@@ -81,9 +82,8 @@ def reconstruct(
     if isinstance(weight, str) or (weight is None and penalty is not None):
         if penalty is None:
             raise InputError(f"weight={weight!r} needs a penalty, and penalty is None")
-        plan = Plan(
-            weights.rule_for(weight, as_penalty(penalty)), reweighings=Plan.reweighings * plain
-        )
+        rule = weights.rule_for(weight, as_penalty(penalty), observation.weights is None)
+        plan = Plan(rule, reweighings=Plan.reweighings * plain)
         tuning = _first_tuning(setting, plan, Problem.of(setting.likelihood, penalty, 1), first)
     else:
         problem = Problem.of(setting.likelihood, penalty, weight)

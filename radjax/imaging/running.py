@@ -56,7 +56,12 @@ class Run:
         name, history = type(solver).__name__, loop.no_history()
         return cls(setting, solver, name, start, plan, tuning, problem, state, history)
 
-    def continuing(self, other: "Run", tolerance: float) -> Self:
+    def goal(self, tolerance: float | None) -> float:
+        """The gap at which the final fit stops. A learned prior is not worth solving exactly."""
+        learned = self.plan.tolerance / 40 if self.plan.adaptations else 0
+        return max(loop.TOLERANCE, learned) if tolerance is None else tolerance
+
+    def continuing(self, other: "Run", tolerance: float | None) -> Self:
         """This run's arguments, from where another one stopped."""
 
         def given(run: Run) -> Any:
@@ -79,7 +84,7 @@ class Run:
             memory=restored(fresh.state.memory, other.state.memory),
         )
         if other.plan.stage == FINAL:  # The tolerance may be tighter this time.
-            state = state._replace(converged=state.converged & (state.gap <= tolerance))
+            state = state._replace(converged=state.converged & (state.gap <= other.goal(tolerance)))
         return replace(fresh, state=state, history=other.history, earlier=other.earlier)
 
 
@@ -109,7 +114,9 @@ class Progress(NamedTuple):
         )
 
 
-def finish(run: Run, max_steps: int, tolerance: float, watch: Callable[[Run], Any] | None) -> Run:
+def finish(
+    run: Run, max_steps: int, tolerance: float | None, watch: Callable[[Run], Any] | None
+) -> Run:
     """Run to the end, or until `watch` returns True or the user presses Ctrl-C."""
     latest = run
 
@@ -130,7 +137,14 @@ def finish(run: Run, max_steps: int, tolerance: float, watch: Callable[[Run], An
             if latest.interrupted or latest.state.steps >= left:
                 return latest
             latest = run = _next_round(latest)
-        loop.run(run.problem, run.solver, run.state, max_steps - run.earlier[0], tolerance, record)
+        loop.run(
+            run.problem,
+            run.solver,
+            run.state,
+            max_steps - run.earlier[0],
+            run.goal(tolerance),
+            record,
+        )
     except KeyboardInterrupt:
         return replace(latest, interrupted=True)
     return latest

@@ -21,6 +21,8 @@ from radjax.solvers.loop import TOLERANCE, advance, begin
 
 Sieve = Callable[[Operator], Operator]
 
+_LEAST_NOISE = 0.3  # of the autocorrelations, where it is not known
+
 
 class Solution(NamedTuple):
     """`history` has `max_steps` entries; those after `steps` repeat the last one."""
@@ -94,7 +96,13 @@ def _accuracy(observation: Observation) -> float:
     """An error ε in 𝒜 moves the objective by about ε · S/N nats, and the image by as many sigma."""
     instrument = observation.instrument
     if observation.weights is None:
-        information = np.sum(np.asarray(instrument.snapshots)) * instrument.antennas**2
+        # (4) weighs each direction by R⁻¹, so the error must be small beside the noise as well.
+        power = np.asarray(observation.covariance).diagonal(axis1=1, axis2=2).real.mean()
+        noise = _LEAST_NOISE * power if instrument.noise_power is None else instrument.noise_power
+        contrast = max(power / np.min(np.asarray(noise)), 1) if power > 0 else 1
+        information = (
+            np.sum(np.asarray(instrument.snapshots)) * (instrument.antennas * contrast) ** 2
+        )
     else:
         power = abs(np.asarray(observation.covariance)) ** 2
         information = np.sum(np.asarray(observation.weights) * power)

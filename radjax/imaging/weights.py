@@ -11,11 +11,13 @@ from radjax import checks
 from radjax.errors import InputError
 from radjax.linear import Scalar
 from radjax.operators.base import Image
-from radjax.penalties import Penalty
+from radjax.penalties import Penalty, Silverman
 from radjax.solvers import Problem
 
 _LONGEST_STEP = np.log(10)
 _LADDER = np.log(3)
+# Plain cross-validation is flat, and often far too rough. Counting more parameters helps.
+_CAUTION = 1.4
 # With this few parameters the image is flat, and more weight changes nothing.
 FLAT = 1.5
 
@@ -33,7 +35,7 @@ class Trial(NamedTuple):
     @property
     def cross_validation(self) -> float:
         """The generalized cross-validation score: about the χ² of each datum, were it left out."""
-        left = max(self.data_count - self.parameters, 0.01 * self.data_count)
+        left = max(self.data_count - _CAUTION * self.parameters, 0.01 * self.data_count)
         return self.data_count * self.chi_squared / left**2
 
 
@@ -55,11 +57,17 @@ def evidence(trials: Sequence[Trial]) -> Move:
 
 
 def discrepancy(trials: Sequence[Trial]) -> Move:
-    """χ² equal to the number of data, or as near as any weight comes."""
-    last = trials[-1]
+    """χ² equal to the number of data. If no weight gets there, the noise is larger than stated,
+    and the closest fit tells by how much."""
+    last, (closest, *rest) = trials[-1], sorted(trials)
+    target = closest.data_count
+    if rest and 0 <= rest[0].chi_squared - closest.chi_squared < 0.1 * (
+        closest.chi_squared - target
+    ):
+        target *= closest.chi_squared / max(target - closest.parameters, 0.1 * target)
 
     def miss(trial: Trial) -> float:
-        return float(np.log(trial.chi_squared / trial.data_count + 1e-300))
+        return float(np.log(trial.chi_squared / target + 1e-300))
 
     low, high = ([t for t in trials if (miss(t) > 0) == side] for side in (False, True))
     if low and high:
@@ -67,12 +75,12 @@ def discrepancy(trials: Sequence[Trial]) -> Move:
         # The excess over the closest fit grows about as a power of the weight.
         share = np.clip(np.sqrt(miss(a) / (miss(a) - miss(b))), 0.15, 0.85)
         close = abs(miss(last)) < 1e-3 or b.log_weight - a.log_weight < 0.03
-        target = a.log_weight + share * (b.log_weight - a.log_weight)
-        return Move(0.0 if close else target - last.log_weight, close)
-    level = len(trials) > 1 and abs(miss(last) - miss(trials[-2])) < 0.02 * abs(miss(last))
-    if (level and high) or (low and last.sky_parameters < FLAT):
+        between = a.log_weight + share * (b.log_weight - a.log_weight)
+        return Move(0.0 if close else between - last.log_weight, close)
+    if low and last.sky_parameters < FLAT:
         return Move(0.0, True)
-    return Move(_LADDER if low else -_LADDER, False)
+    further = max(low).log_weight + _LADDER if low else closest.log_weight - _LADDER
+    return Move(further - last.log_weight, False)
 
 
 def cross_validation(trials: Sequence[Trial]) -> Move:
@@ -97,10 +105,13 @@ RULES: dict[str, Callable[[Sequence[Trial]], Move]] = {
 }
 
 
-def rule_for(name: str | None, penalty: Penalty) -> str:
-    """The evidence suits roughness penalties only: (18) can be negative."""
+def rule_for(name: str | None, penalty: Penalty, noise_stated: bool) -> str:
+    """The evidence needs a roughness penalty, since (18) can be negative, and it leaves
+    Silverman's too rough. The discrepancy rule needs the noise to be stated."""
     if name is None:
-        return "cross-validation" if penalty.degree is None else "evidence"
+        if penalty.degree is None:
+            return "discrepancy" if noise_stated else "cross-validation"
+        return "cross-validation" if isinstance(penalty, Silverman) else "evidence"
     checks.one_of(name, RULES, "a weight that is not a number")
     if name == "evidence" and penalty.degree is None:
         raise InputError("the evidence rule needs a roughness penalty; use 'cross-validation'")

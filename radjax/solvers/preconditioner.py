@@ -32,7 +32,9 @@ def spectral_preconditioner(
     tapers = [np.exp(-0.5 * ((np.arange(n) - n // 2) / (_WINDOW * n + 0.5)) ** 2) for n in shape]
     peak = abs(response).max()
     symbol = abs(
-        jnp.fft.rfft2(jnp.multiply(tapers[0][:, None], tapers[1]) * response / jnp.where(peak > 0, peak, 1))
+        jnp.fft.rfft2(
+            jnp.multiply(tapers[0][:, None], tapers[1]) * response / jnp.where(peak > 0, peak, 1)
+        )
     )
 
     flat = orders[0] + _RIDGE * data

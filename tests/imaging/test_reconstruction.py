@@ -36,6 +36,29 @@ def test_default_image_scales_with_the_data(spiral, factor):
     assert abs(image - fit.image).max() < 1e-6 * fit.image.max()
 
 
+def test_a_source_far_above_the_noise(observe):
+    sky = rj.phantom("spiral", 48)
+    assert error(rj.reconstruct(*observe(sky, noise_power=1e-3)).image, sky) < 0.05
+
+
+def test_visibilities_alone_gain_no_pedestal(spiral):
+    sky, whole = spiral
+    instrument = whole.observation.instrument.replace(noise_power=None)
+    lengths = np.linalg.norm(
+        instrument.positions[:, :, None] - instrument.positions[:, None], axis=-1
+    )
+    observation = whole.observation.replace(instrument=instrument, weights=1e30 * (lengths > 600))
+    assert rj.reconstruct(observation, whole.grid).image.sum() == pytest.approx(sky.sum(), rel=0.25)
+
+
+@pytest.mark.parametrize("overstated", [1, 10])
+def test_the_entropy_gets_a_weight_even_if_the_noise_is_understated(spiral, overstated):
+    sky, whole = spiral
+    instrument = whole.observation.instrument.replace(snapshots=2000 * overstated)
+    fit = rj.reconstruct(whole.observation.replace(instrument=instrument), whole.grid, rj.Entropy())
+    assert error(fit.image, sky) < 0.15
+
+
 def test_fewer_snapshots_than_antennas(observe):
     sky = rj.phantom("spiral", 48)
     fit = rj.reconstruct(*observe(sky, noise_power=100.0, snapshots=12))
