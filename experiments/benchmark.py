@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -86,12 +86,10 @@ def _large_scene(size: int, looks: int) -> Any:
     return scenes.Scene(sky, grid.pixel_size, positions, 500, sky.sum(), np.asarray(data))
 
 
-def scale(arguments: Namespace) -> Rows:
+def scale(cases: list[tuple[str, int, int]], arguments: Namespace) -> Rows:
     """A 64-antenna spiral, warm. Memory is the process's peak so far."""
     yield ["fit", "looks", "grid", "s", "WSClean, s", "ratio", "uses", "over the floor", "GB"]
-    cases = [("Good", 10, 512), ("Good", 100, 512), ("default", 100, 512), ("Good", 1000, 512)]
-    cases = [("Good", 2, 32)] if arguments.small else [*cases, ("Good", 100, 2048)]
-    for name, looks, size in cases:
+    for name, looks, size in [("Good", 2, 32)] if arguments.small else cases:
         scene = _large_scene(size, looks)
         data = from_scene(scene)
         job = partial(rj.reconstruct, *data, rj.Good() if name == "Good" else "auto")
@@ -143,8 +141,9 @@ def commands(arguments: Namespace) -> Rows:
             yield [f"`{line}`", first, second, first / bare, second / bare]
 
 
-PARTS = {
-    "scale": scale,
+PARTS: dict[str, Callable[[Namespace], Rows]] = {
+    "scale": partial(scale, [("Good", 10, 512), ("Good", 100, 512), ("default", 100, 512)]),
+    "huge": partial(scale, [("Good", 1000, 512), ("Good", 100, 2048)]),
     "paper": paper,
     "operators": operators,
     "library": features.library,
@@ -156,7 +155,7 @@ def main() -> None:
     arguments = options(__doc__, parts=list(PARTS))
     print(f"Peak rate: {peers.peak_rate() / 1e9:.0f} GFLOP/s\n")
     for name in arguments.parts:
-        print(PARTS[name].__doc__, end="\n\n")
+        print(name, end="\n\n")
         rows = PARTS[name](arguments)
         report(arguments.output / f"benchmark_{name}.md", next(rows), rows)
 

@@ -16,6 +16,8 @@ from experiments.common import seconds, unavailable, yardstick
 
 # These slow a current NumPy down, and a peer is timed at its best.
 _HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+# So do page faults, when the C library hands its large temporaries back to the system.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
 
 
 def at_its_best(job: Callable[..., float], *arguments: Any) -> float:
@@ -27,7 +29,7 @@ def at_its_best(job: Callable[..., float], *arguments: Any) -> float:
             subprocess.check_output(
                 [sys.executable, "-m", "experiments.peers", job.__name__],
                 input=pickle.dumps(arguments),
-                env=environment | {"OPENBLAS_NUM_THREADS": str(threads)},
+                env=environment | _KEEP_MEMORY | {"OPENBLAS_NUM_THREADS": str(threads)},
             )
         )
         for threads in {1, os.cpu_count()}

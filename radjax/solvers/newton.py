@@ -15,6 +15,7 @@ from radjax.hermitian import Packed
 from radjax.likelihoods.likelihood import Unknowns
 from radjax.linear import Scalar, Solved, add, conjugate_gradients
 from radjax.operators.base import Image
+from radjax.operators.nufft import roughened
 from radjax.solvers.preconditioner import spectral_preconditioner
 from radjax.solvers.problem import Point, Problem
 
@@ -25,6 +26,7 @@ class Newton:
     USES = 2  # of the operator, to make one
 
     def __init__(self, problem: Problem, point: Point) -> None:
+        problem = roughened(problem)
         likelihood, (self.sky, extras) = problem.likelihood, point.unknowns
         self.problem, self.expansion = problem, point.expansion
         model, self._jacobian, self._transpose = likelihood.linearize(point.covariance, extras)

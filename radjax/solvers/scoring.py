@@ -13,7 +13,8 @@ from radjax.solvers.base import Solver, Step
 from radjax.solvers.newton import Newton
 from radjax.solvers.problem import Point, Problem, resolution
 
-_ATTEMPTS = 20
+_ATTEMPTS = 25
+_NEAR = 3.0  # nats
 
 
 class FisherScoring(Solver):
@@ -37,11 +38,14 @@ class FisherScoring(Solver):
         solved = newton.solve(newton.gradient, tolerance=care, max_steps=self.inner_steps)
         slope = dot(newton.gradient, solved.x)
 
+        # F can understate the curvature, and full steps then swing about the optimum for ever.
+        demand = jnp.where(slope < _NEAR, 0.25, 1e-4)
+
         def attempt(carry: tuple) -> tuple:
             tries = carry[0]
-            length = 0.4**tries
+            length = 0.5**tries
             trial = problem.evaluate(_moved(point.unknowns, solved.x, length))
-            return tries + 1, trial.objective >= point.objective + 1e-4 * length * slope, trial
+            return tries + 1, trial.objective >= point.objective + demand * length * slope, trial
 
         def searching(carry: tuple) -> Array:
             tries, found, _ = carry
