@@ -48,7 +48,8 @@ def library(arguments: Namespace) -> Iterator[list[Any]]:
             each = (feature for part in parts for feature in part)
             for name, job, peer, peer_seconds in islice(each, 3 if arguments.small else None):
                 first, warm = seconds(job), seconds(job, 2)
-                history = getattr(job(), "history", None) if warm < 2 else None
+                fits = getattr(job, "func", None) is rj.reconstruct
+                history = job().history if fits else None
                 over = "" if history is None else warm / history.operator_uses[-1] / floor
                 yield [name, label, first, warm, peer, peer_seconds / warm if peer else "", over]
 

@@ -196,7 +196,7 @@ class Fit:
         points = self.run.tuning.points
         if points is None or not occupied(points).any():
             return None
-        return sources.place(self.run.setting, points, self.run.state.point)
+        return sources.place(self.run.setting, points, self.run.problem, self.run.state.point)
 
     @cached_property
     def _reading(self) -> Reading:

@@ -27,15 +27,8 @@ def inflation(setting: Setting, tuning: Tuning, reading: Reading) -> float:
     left = freedom(setting, reading)
     factor = tuning.inflation * reading.chi_squared / left
     if setting.observation.weights is not None or tuning.excess is not None:
-        return max(factor, 1e-6 * signal_level(setting))
+        return max(factor, 1e-6 * setting.signal_level)
     return factor if factor > 1 + 3 * np.sqrt(2 / left) else 1.0
-
-
-def signal_level(setting: Setting) -> float:
-    """χ² for each datum, were the sky empty."""
-    data, precision = np.asarray(setting.gaussian.data), setting.precision()
-    cross = precision * (1 - np.eye(data.shape[-1]))
-    return float(np.sum(cross * data**2) / max(np.count_nonzero(cross), 1))
 
 
 def excess(setting: Setting, residual: np.ndarray) -> Float[np.ndarray, "2 bins"] | None:

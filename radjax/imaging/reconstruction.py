@@ -125,7 +125,7 @@ def _first_tuning(setting: Setting, plan: Plan, problem: Problem, sky: Any) -> T
         tuning = tuning._replace(points=detection.empty_slots(setting))
     if setting.observation.weights is not None and plan.rule != "discrepancy":
         # Weights come in any unit. Starting from a modest signal-to-noise ratio is safe for all.
-        tuning = tuning._replace(inflation=0.1 * misfit.signal_level(setting))
+        tuning = tuning._replace(inflation=0.1 * setting.signal_level)
     if plan.reweighings and plan.rule == "evidence" and setting.is_station:
         # It will end on the Gaussian term, so it need not compile a fit by (4) first.
         tuning = tuning._replace(excess=misfit.EVEN)

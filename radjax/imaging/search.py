@@ -25,7 +25,8 @@ _MOST_SEARCHES = 6
 _ROUNDS_PER_SEARCH = 3
 # A round need not converge: the next revision changes its problem anyway.
 STEPS_PER_ROUND = 5
-_ADAPTATIONS = 4
+# The first adaptations are soft, or they would lock in the noise of the first smooth fit.
+_SOFTNESS = (3.0, 1.7, 1.0, 1.0, 1.0)
 # Below this many parameters there are no edges to adapt to, only noise.
 _STRUCTURED = 8
 
@@ -178,7 +179,8 @@ def _adapted(
         if reading.sky_parameters < _STRUCTURED:
             return now._replace(plan=replace(plan, stage=FINAL))
         plan = replace(plan, stage=ADAPTING, resolution=reading.resolution)
-    penalty = adapt(point.unknowns.sky, problem.operator.mask, np.asarray(plan.resolution))
+    scales = np.asarray(plan.resolution), np.asarray(_SOFTNESS[plan.adaptations])
+    penalty = adapt(point.unknowns.sky, problem.operator.mask, *scales)
     roughness = float(misfits(replace(problem, penalty=penalty), point)[1])
     if plan.rule == "evidence":
         # The prior has already been fitted to this noise once, so the evidence asks too little,
@@ -189,7 +191,7 @@ def _adapted(
     else:
         weight = tuning.weight * reading.penalty / roughness
     plan = replace(plan, adaptations=plan.adaptations + 1)
-    if plan.adaptations >= _ADAPTATIONS:
+    if plan.adaptations >= len(_SOFTNESS):
         # Any other rule has its say again, on the finished prior.
         plan = replace(plan, stage=FINAL if plan.rule == "evidence" else WEIGHING)
     return now._replace(plan=plan, tuning=tuning._replace(penalty=penalty, weight=weight))

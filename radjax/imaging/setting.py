@@ -23,7 +23,8 @@ from radjax.solvers import Problem
 _COUPLED = 2.0
 # Where nothing measures the total flux, a pedestal would make all noise cheap to fit. So power
 # costs this many nats for each standard deviation of a point source, like CLEAN's threshold.
-_PRICE = 0.3
+# A bright sky can bear the higher price, and needs it against the errors of its calibration.
+_PRICES = (0.25, 1.2)
 
 
 class Tuning(NamedTuple):
@@ -61,6 +62,13 @@ class Setting:
     def data_count(self) -> int:
         """Real numbers measured."""
         return int(np.count_nonzero(self.likelihood.term.measured))
+
+    @cached_property
+    def signal_level(self) -> float:
+        """χ² for each datum, were the sky empty."""
+        data = np.asarray(self.gaussian.data)
+        cross = self.precision() * (1 - np.eye(data.shape[-1]))
+        return float(np.sum(cross * data**2) / max(np.count_nonzero(cross), 1))
 
     @cached_property
     def measures_flux(self) -> bool:
@@ -101,7 +109,9 @@ class Setting:
             likelihood = likelihood.including(tuning.points)
         price = None
         if isinstance(tuning.penalty, Adaptive) and not (self.measures_flux or self.is_station):
-            price = checks.on_device(_PRICE * np.sqrt(self._sensitivity / tuning.inflation))
+            sigmas = np.sqrt(self.signal_level * self.data_count / tuning.inflation)
+            share = np.clip(0.02 * np.sqrt(sigmas), *_PRICES)
+            price = checks.on_device(share * np.sqrt(self._sensitivity / tuning.inflation))
         weight = checks.on_device(np.float64(tuning.weight))
         return Problem(likelihood, tuning.penalty, weight, price)
 

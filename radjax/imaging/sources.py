@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import ArrayLike, Float
 
-from radjax.compiling import compiled
 from radjax.imaging.detection import occupied, variances
 from radjax.imaging.maps import Beam, Plane
 from radjax.imaging.setting import Setting
 from radjax.likelihoods.points import FLUX, SIZE, Points
-from radjax.linear import Scalar
 from radjax.model import Grid
 from radjax.solvers import Point, Problem
 
@@ -61,7 +59,7 @@ class Placed(NamedTuple):
         return result
 
 
-def place(setting: Setting, points: Points, point: Point) -> Placed:
+def place(setting: Setting, points: Points, problem: Problem, point: Point) -> Placed:
     """A source between pixels is shared among the four about it, which keeps its centroid. One
     that may lie on a pixel goes to that one, and to the next as far as that is in doubt."""
     grid, values = setting.grid, np.asarray(point.unknowns.extras[0])
@@ -76,21 +74,16 @@ def place(setting: Setting, points: Points, point: Point) -> Placed:
     usable = np.all((around >= 0) & (around < sides), axis=2) & (
         np.asarray(point.unknowns.sky).ravel()[pixels] > 0
     )
-    strength = abs(scale * values[slots, FLUX]) * np.sqrt(float(_total_weight(point)))
-    doubt = 2 * width / grid.pixel_size / np.maximum(strength, 1)
+    variance = variances(points, problem, point, FLUX + 1, groups=2, tolerance=0.05)[0][slots]
+    doubt = width / grid.pixel_size * np.sqrt(variance) + 1e-6
     distance = np.sum((around - exact[:, None]) ** 2, axis=2) + 1e6 * ~usable
     nearest = distance.min(axis=1, keepdims=True)
     on_pixel = np.exp((nearest - distance) / (2 * doubt[:, None] ** 2))
     between = usable * np.prod(np.maximum(1 - abs(around - exact[:, None]), 0), axis=2)
-    shares = np.where(nearest > (3 * doubt[:, None]) ** 2, between + 1e-9 * on_pixel, on_pixel)
+    shares = np.where(nearest > (4 * doubt[:, None]) ** 2, between + 1e-9 * on_pixel, on_pixel)
     return Placed(
         slots, places, units, pixels, shares / shares.sum(axis=1, keepdims=True), grid.shape
     )
-
-
-@compiled
-def _total_weight(point: Point) -> Scalar:
-    return point.expansion.weights().sum()
 
 
 def table(

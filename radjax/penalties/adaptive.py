@@ -76,17 +76,19 @@ class Adaptive(Penalty):
 
 
 @compiled
-def adapt(sky: Image, mask: Mask, resolution: Scalar) -> Adaptive:
+def adapt(sky: Image, mask: Mask, resolution: Scalar, softness: Scalar) -> Adaptive:
     """The prior that an estimate suggests: soft across its edges and peaks, and stiff elsewhere.
 
     W is the inverse of the local covariance of the slopes. `resolution` is the finest length that
-    the data fix, in pixels per radian.
+    the data fix, in pixels per radian. A `softness` above one follows only the broad features.
     """
     y, x, yy, xy, xx = _derivatives(_root(sky / sky.max()), mask)
     slopes = jnp.stack([y * y, y * x, x * x])
     bends = resolution**2 * jnp.stack([yy * yy + xy * xy, xy * (xx + yy), xx * xx + xy * xy])
-    a, b, d = blur(slopes + _CURVED * bends, _REACH * resolution)
-    ridge = _OWN_RIDGE * (a + d) + _COMMON_RIDGE * jnp.sum((a + d) ** 2) / jnp.sum(a + d)
+    a, b, d = blur(slopes + _CURVED * bends, softness * _REACH * resolution)
+    ridge = _OWN_RIDGE * (a + d) + softness**2 * _COMMON_RIDGE * jnp.sum((a + d) ** 2) / jnp.sum(
+        a + d
+    )
     a, d = a + ridge, d + ridge
     inverse = jnp.stack([d, -b, a]) / (a * d - b**2)
     # A sky whose slopes change slowly, for the resolution, has a steep spectrum.
