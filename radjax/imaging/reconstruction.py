@@ -51,7 +51,7 @@ def reconstruct(
     weight: α, or a rule: "evidence", "cross-validation" or "discrepancy". Left out, a rule chooses.
     solver: by default `FisherScoring()`, which also chooses the weight for any other.
     tolerance: the gap to stop at, in nats; 0 runs exactly `max_steps`. By default 0.05, or for
-        the adaptive prior a thousandth of a nat for each parameter that the data fix, if more.
+        the adaptive prior 0.02 for each parameter that the data fix, and at least 0.5.
     start: a positive image, in place of the uniform one.
     gains: "constant" or "look" fits each antenna's complex gain with the sky.
     sieve: restricts the sky to smooth basis functions.

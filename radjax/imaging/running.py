@@ -58,7 +58,7 @@ class Run:
 
     def goal(self, tolerance: float | None) -> float:
         """The gap at which the final fit stops. A learned prior is not worth solving exactly."""
-        learned = self.plan.tolerance / 40 if self.plan.adaptations else 0
+        learned = self.plan.tolerance / 2 if self.plan.adaptations else 0
         return max(loop.TOLERANCE, learned) if tolerance is None else tolerance
 
     def continuing(self, other: "Run", tolerance: float | None) -> Self:
