@@ -95,7 +95,7 @@ def _efficiency(bits: int, step: float) -> float:
 @lru_cache
 def _best_step(bits: int) -> float:
     """In standard deviations of the input."""
-    return float(max(np.arange(0.05, 1.2, 0.002), key=lambda step: _efficiency(bits, step)))
+    return max(np.arange(0.05, 1.2, 0.002).tolist(), key=lambda step: _efficiency(bits, step))
 
 
 @lru_cache

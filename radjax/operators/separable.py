@@ -39,7 +39,9 @@ def plan_axis(pixels: int, bandwidth: float, accuracy: float) -> Axis:
         picked = [_skeleton(wave(phase), count) for wave in (np.cos, np.sin)]
         nodes, combine = (np.stack(part) for part in zip(*picked, strict=True))
     signs = np.stack([np.ones(pixels), np.sign(offsets)])[:, None]
-    return Axis(checks.on_device(nodes), checks.on_device(combine[:, :, abs(offsets)] * signs))
+    return Axis(
+        checks.on_device(nodes), checks.on_device(combine[:, :, abs(offsets).tolist()] * signs)
+    )
 
 
 def node_count(pixels: int, bandwidth: float, accuracy: float) -> int:
