@@ -16,8 +16,11 @@ from radjax.likelihoods.points import FLUX, FREE, HELD, SIZE, Points
 from radjax.solvers import Point, Problem
 
 SLOTS = (16, 64, 256)  # Each count compiles once. The last is the most that a fit holds.
-# A point's squared size, over the beam's, is within three sigma of zero and two below this.
-_LARGEST = 0.13
+# A lone point's squared size, over the beam's, is within three sigma of zero and two below this.
+_LARGEST = 0.15
+# A field's compact sources tend to be alike. So each other point in it raises that limit by this
+# much, and each resolved source lowers it, within this range.
+_VOTE, _LIMITS = 0.04, (0.09, 0.24)
 # Sources this many beam widths apart hardly covary, and can share a solve.
 _APART = 8.0
 
@@ -70,6 +73,7 @@ def admit(points: Points, unknowns: Unknowns, found: Candidates) -> tuple[Points
 class Verdict(NamedTuple):
     passed: Bool[np.ndarray, " slots"]
     resolved: Bool[np.ndarray, " slots"]
+    sizes: Float[np.ndarray, " slots"]  # squared, over the beam's, and never below their errors
     uses: int
 
 
@@ -84,8 +88,10 @@ def vet(points: Points, problem: Problem, point: Point, exact: bool) -> Verdict:
     size, error = np.maximum(values[:, SIZE], 0), np.sqrt(variance)
     blur = 0.015 if exact else 0.05
     resolved = alive & (size > 3 * np.hypot(error, blur))
-    passed = alive & ~resolved & (size + 2 * (error - blur) < _LARGEST)
-    return Verdict(passed, resolved, uses)
+    largest = np.where(alive & ~resolved, np.maximum(size - blur, 0) + 2 * error, np.inf)
+    votes = 1 * (largest < _LARGEST) - resolved
+    passed = largest < np.clip(_LARGEST + _VOTE * (votes.sum() - votes), *_LIMITS)
+    return Verdict(passed, resolved, np.hypot(size, error), uses)
 
 
 def variances(
@@ -115,15 +121,16 @@ def variances(
 
 
 def dismiss(
-    setting: Setting, points: Points, unknowns: Unknowns, passed: np.ndarray
+    setting: Setting, points: Points, unknowns: Unknowns, verdict: Verdict
 ) -> tuple[Points, Unknowns]:
     """With sizes held at zero, and the flux of all that failed back in the diffuse image."""
-    failed = occupied(points) & ~passed
+    failed = occupied(points) & ~verdict.passed
     sky, values = np.array(unknowns.sky), np.array(unknowns.extras[0])
     (l, m), concrete = setting.grid.directions, jax.device_get(points)
     places, fluxes = concrete.directions(values), concrete.fluxes(values)
-    for place, flux in zip(places[failed], fluxes[failed], strict=True):
-        distance = ((l - place[0]) ** 2 + (m - place[1]) ** 2) / (0.5 * concrete.width) ** 2
+    spreads = verdict.sizes * concrete.width**2
+    for place, flux, spread in zip(places[failed], fluxes[failed], spreads[failed], strict=True):
+        distance = ((l - place[0]) ** 2 + (m - place[1]) ** 2) / spread
         distance = np.where(sky > 0, distance, np.inf)
         blob = np.exp((distance.min() - distance) / 2)
         sky += max(flux, 0) / setting.beam_gain(place) * blob / blob.sum()

@@ -13,7 +13,7 @@ from jaxtyping import Float, PRNGKeyArray
 from radjax import checks
 from radjax.compiling import compiled
 from radjax.imaging.maps import Plane, fit_beam
-from radjax.imaging.probes import Answer, Reading, ask, seed, zeros_like
+from radjax.imaging.probes import Answer, Reading, ask, roughness, seed, zeros_like
 from radjax.imaging.sources import Placed
 from radjax.likelihoods.likelihood import Unknowns
 from radjax.linear import Scalar
@@ -55,7 +55,7 @@ class Posterior:
         parameters = max(reading.sky_parameters, 1)
         # The cap keeps a flat fit from making it infinitely stiff.
         evidence = parameters / max(
-            2 * float(_penalty(problem, sky)), 5 * parameters * lifted[used].mean()
+            2 * float(roughness(problem, sky)), 5 * parameters * lifted[used].mean()
         )
         weight = _LOOSE * self.inflation * evidence
         mass = self.inflation / (2 * weight * _UNSEEN**2 * lifted.sum())
@@ -133,11 +133,6 @@ def render(operator: Operator, sky: Image) -> Image:
 @compiled
 def _render_transpose(operator: Operator, sky: Image, image: Image) -> Image:
     return jax.linear_transpose(operator.render, sky)(image)[0]
-
-
-@compiled
-def _penalty(problem: Problem, sky: Image) -> Scalar:
-    return problem.penalty.value(sky, problem.operator.mask)
 
 
 @compiled

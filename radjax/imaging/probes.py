@@ -118,10 +118,16 @@ def read(problem: Problem, point: Point, accuracy: float = 0.15) -> Reading:
 
 
 @compiled
+def roughness(problem: Problem, sky: Image) -> Scalar:
+    """Φ."""
+    return problem.penalty.value(sky, problem.operator.mask)
+
+
+@compiled
 def misfits(problem: Problem, point: Point) -> tuple[Scalar, Scalar, Packed]:
     """χ² in the data term's own metric, Φ, and S − R."""
     term, (sky, extras) = problem.likelihood.term, point.unknowns
     model = problem.likelihood.assemble(point.covariance, extras)
     residual = jnp.where(term.measured, term.data - model, 0)
     chi_squared = jnp.sum(residual * point.expansion.metric(residual))
-    return chi_squared, problem.penalty.value(sky, problem.operator.mask), residual
+    return chi_squared, roughness(problem, sky), residual

@@ -8,7 +8,7 @@ import numpy as np
 
 from radjax.imaging import detection, misfit, weights
 from radjax.imaging.peaks import propose
-from radjax.imaging.probes import Reading, misfits, read
+from radjax.imaging.probes import Reading, misfits, read, roughness
 from radjax.imaging.setting import Setting, Tuning
 from radjax.imaging.weights import Trial
 from radjax.likelihoods.components import UnknownNoise
@@ -144,7 +144,11 @@ def _searched(
         return now, False
     known = detection.occupied(points).sum()
     points, unknowns = detection.admit(points, point.unknowns, found)
-    trial = Revision(plan, now.tuning._replace(points=points), unknowns, now.uses)
+    tuning = now.tuning._replace(points=points)
+    if plan.rule == "evidence":  # Bright points were most of Φ, and kept the weight far too low.
+        left = float(roughness(setting.problem(tuning), unknowns.sky))
+        tuning = tuning._replace(weight=tuning.weight * reading.penalty / left)
+    trial = Revision(plan, tuning, unknowns, now.uses)
     for _ in range(_ROUNDS_PER_SEARCH):
         problem, solver = setting.problem(trial.tuning), FisherScoring()
         state = loop.begin(problem, solver, trial.unknowns)
@@ -165,7 +169,7 @@ def _searched(
     # One that was only too faint gets another try, once the others have left the prior.
     places = np.asarray(points.anchor)[verdict.passed | verdict.resolved]
     tried = (*plan.tried, *map(tuple, places.tolist()))
-    points, unknowns = detection.dismiss(setting, points, trial.unknowns, verdict.passed)
+    points, unknowns = detection.dismiss(setting, points, trial.unknowns, verdict)
     plan = replace(plan, searches=plan.searches + 1, tried=tried)
     return Revision(plan, trial.tuning._replace(points=points), unknowns, uses), True
 
@@ -181,15 +185,15 @@ def _adapted(
         plan = replace(plan, stage=ADAPTING, resolution=reading.resolution)
     scales = np.asarray(plan.resolution), np.asarray(_SOFTNESS[plan.adaptations])
     penalty = adapt(point.unknowns.sky, problem.operator.mask, *scales)
-    roughness = float(misfits(replace(problem, penalty=penalty), point)[1])
+    rough = float(roughness(replace(problem, penalty=penalty), point.unknowns.sky))
     if plan.rule == "evidence":
         # The prior has already been fitted to this noise once, so the evidence asks too little,
         # the more so as the sky's spectrum outruns any power law.
         caution = 1.3 * (float(penalty.bending) / plan.resolution**2) ** 0.2
-        weight = caution * max(reading.sky_parameters, 1) / (2 * roughness)
+        weight = caution * max(reading.sky_parameters, 1) / (2 * rough)
         tuning = tuning._replace(inflation=misfit.inflation(setting, tuning, reading))
     else:
-        weight = tuning.weight * reading.penalty / roughness
+        weight = tuning.weight * reading.penalty / rough
     plan = replace(plan, adaptations=plan.adaptations + 1)
     if plan.adaptations >= len(_SOFTNESS):
         # Any other rule has its say again, on the finished prior.
