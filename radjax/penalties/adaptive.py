@@ -22,6 +22,8 @@ _REACH = 1.8
 _CURVED = 0.4
 # These shares of its own size, and of a typical one, keep it from being singular.
 _OWN_RIDGE, _COMMON_RIDGE = 0.05, 0.015
+# Skies with any edges or knots have a `slowness` below this.
+_SLOW = 2.5
 
 
 class Adaptive(Penalty):
@@ -85,15 +87,18 @@ def adapt(sky: Image, mask: Mask, resolution: Scalar, softness: Scalar) -> Adapt
     y, x, yy, xy, xx = _derivatives(_root(sky / sky.max()), mask)
     slopes = jnp.stack([y * y, y * x, x * x])
     bends = resolution**2 * jnp.stack([yy * yy + xy * xy, xy * (xx + yy), xx * xx + xy * xy])
-    a, b, d = blur(slopes + _CURVED * bends, softness * _REACH * resolution)
+    # A sky whose slopes change slowly, for the resolution, has a steep spectrum. Its finest
+    # detail is noise, so W follows only its broad features.
+    slowness = 0.45 * (slopes[0] + slopes[2]).sum() / (bends[0] + bends[2]).sum()
+    breadth = jnp.maximum(slowness / _SLOW, 1) ** 0.75
+    reach = jnp.maximum(softness, breadth) * _REACH * resolution
+    a, b, d = blur(slopes + _CURVED * breadth**2 * bends, reach)
     ridge = _OWN_RIDGE * (a + d) + softness**2 * _COMMON_RIDGE * jnp.sum((a + d) ** 2) / jnp.sum(
         a + d
     )
     a, d = a + ridge, d + ridge
     inverse = jnp.stack([d, -b, a]) / (a * d - b**2)
-    # A sky whose slopes change slowly, for the resolution, has a steep spectrum.
-    slowness = 0.45 * (slopes[0] + slopes[2]).sum() / (bends[0] + bends[2]).sum()
-    bending = 2 * jnp.clip(slowness**3.5, 0.8, 50) * resolution**2
+    bending = 2 * jnp.clip(slowness**3.5, 0.8, 150) * resolution**2
     return Adaptive(inverse / inverse.max(), bending, jnp.asarray(_mass(sky.shape), float))
 
 
