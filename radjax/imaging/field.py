@@ -48,7 +48,8 @@ def default_grid(
         finest = 1 / lengths.max()
         # More beams than about as many as there are data cannot be told apart.
         width = min(1.5 / np.quantile(lengths, 0.002), math.sqrt(len(lengths)) * finest)
-        width = min(about.field_of_view or max(width, 16 * finest), _WHOLE_SKY)
+        width = about.field_of_view or max(width, 16 * finest)
+        width = _WHOLE_SKY if width > 1 and not about.field_of_view else min(width, _WHOLE_SKY)
         width = min(width, about.unsmeared_width or _WHOLE_SKY)
     if size is None:
         step = finest / _PIXELS_PER_FRINGE if pixel_size is None else pixel_size

@@ -181,7 +181,11 @@ class Fit:
         if self.interrupted:
             return said
         inflated = self._variance_factor > 1 and self.misfit > 1
-        return (*said, *notes.on_the_residuals(self.run, self.misfit, inflated, self.outside))
+        repetition = 1.0
+        if self._variance_factor != 1:
+            repetition = misfit.repetition(self.run.setting, self.run.tuning, self._reading)
+        found = self.misfit, inflated, repetition, self.outside
+        return (*said, *notes.on_the_residuals(self.run, *found))
 
     def _component(self, kind: Any) -> tuple[Any, Any]:
         likelihood = self.run.problem.likelihood

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import ArrayLike, Float
+from jaxtyping import ArrayLike, Bool, Float
 
 from radjax import checks, hermitian
 from radjax.hermitian import Packed
@@ -19,6 +19,7 @@ from radjax.operators.base import Image
 
 Plane = Float[np.ndarray, "ny nx"]
 _FWHM = np.sqrt(8 * np.log(2))
+_GRATING = 0.8
 
 
 @dataclass(frozen=True)
@@ -118,17 +119,27 @@ def point_spread(
     return back_project(operator, weights, _forward(operator, impulse))
 
 
-def fit_beam(psf: Float[ArrayLike, "ny nx"], grid: Grid) -> Beam:
-    """The Gaussian that best fits the main lobe of a point-spread function, down to half power."""
-    psf = np.asarray(psf)
-    centre = tuple(n // 2 for n in grid.shape)
-    lobe = np.zeros(grid.shape, bool)
+def _main_lobe(psf: Plane) -> Bool[np.ndarray, "ny nx"]:
+    """The centre, its neighbours, and all above half power that joins on to the centre."""
+    centre = tuple(n // 2 for n in psf.shape)
+    lobe = np.zeros(psf.shape, bool)
     lobe[centre] = True
     near = _grown(lobe)
     high = psf >= 0.5 * psf[centre]
     while not np.array_equal(lobe, grown := _grown(lobe) & high):
         lobe = grown
-    used = lobe | near
+    return lobe | near
+
+
+def has_grating_lobes(psf: Plane) -> bool:
+    """Whether a point-spread function of unit peak all but repeats its main lobe."""
+    return bool(psf[~_main_lobe(psf)].max(initial=0) > _GRATING)
+
+
+def fit_beam(psf: Float[ArrayLike, "ny nx"], grid: Grid) -> Beam:
+    """The Gaussian that best fits the main lobe of a point-spread function, down to half power."""
+    psf = np.asarray(psf)
+    centre, used = tuple(n // 2 for n in grid.shape), _main_lobe(psf)
     x, y = grid.directions[:, used] / grid.pixel_size
     level = np.clip(psf[used] / psf[centre], 0.02, 1)
     terms = np.stack([x**2, 2 * x * y, y**2], axis=-1) * level[:, None]

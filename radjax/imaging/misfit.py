@@ -5,6 +5,7 @@ from jaxtyping import Float
 
 from radjax.imaging.probes import Reading
 from radjax.imaging.setting import Setting, Tuning
+from radjax.operators.sharded import gathered
 
 _BINS = 8
 _LEAST_PER_BIN = 40
@@ -27,8 +28,39 @@ def inflation(setting: Setting, tuning: Tuning, reading: Reading) -> float:
     left = freedom(setting, reading)
     factor = tuning.inflation * reading.chi_squared / left
     if setting.observation.weights is not None or tuning.excess is not None:
-        return max(factor, 1e-6 * setting.signal_level)
-    return factor if factor > 1 + 3 * np.sqrt(2 / left) else 1.0
+        factor = max(factor, 1e-6 * setting.signal_level)
+    elif not _significant(factor, left):
+        return 1.0
+    return factor * repetition(setting, tuning, reading)
+
+
+def repetition(setting: Setting, tuning: Tuning, reading: Reading) -> float:
+    """How many times too many the data would be counted, were their errors taken as independent.
+
+    Errors of calibration repeat from look to look and among like baselines, and then do not
+    average out. So this compares the variance of the residuals' means over uv cells with theirs.
+    """
+    if setting.observation.instrument.positions is None:
+        return 1.0
+    entries, signs, groupings = setting.uv_cells
+    residual = np.asarray(gathered(reading.residual))
+    upper, lower = residual[entries], residual.mT[entries]
+    weights = setting.precision(tuning.excess)[entries]
+    parts = weights * [upper + lower, signs * (upper - lower)]
+
+    def variance(cells: np.ndarray) -> tuple[float, float]:
+        total = np.bincount(cells, weights)
+        left = max(2 * len(total) - reading.sky_parameters, 0.6 * len(total), 1)
+        return sum(np.sum(np.bincount(cells, part) ** 2 / total) for part in parts) / left, left
+
+    alone = variance(np.arange(len(weights)))[0] or np.inf
+    ratios = [(pooled / alone, left) for pooled, left in map(variance, groupings)]
+    return max((ratio for ratio, left in ratios if _significant(ratio, left)), default=1.0)
+
+
+def _significant(ratio: float, freedom: float) -> bool:
+    """Whether a ratio of variances is three sigma above one."""
+    return bool(ratio > 1 + 3 * np.sqrt(2 / freedom))
 
 
 def excess(setting: Setting, residual: np.ndarray) -> Float[np.ndarray, "2 bins"] | None:

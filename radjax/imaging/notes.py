@@ -14,10 +14,15 @@ def on_the_data(run: Run) -> Iterator[str]:
         yield f"Dead antennas were dropped: {', '.join(names)}."
     if about.unsmeared_width and grid.width > 1.05 * about.unsmeared_width:
         yield "The data were averaged for a narrower field, so the edges are smeared."
+    if run.setting.is_ambiguous:
+        yield (
+            "The baselines are too few or too alike to place a source: their beam repeats across "
+            "the field, so the image is one of many that fit."
+        )
 
 
 def on_the_residuals(
-    run: Run, misfit: float, inflated: bool, outside: Outside | None
+    run: Run, misfit: float, inflated: bool, repetition: float, outside: Outside | None
 ) -> Iterator[str]:
     if run.setting.observation.weights is not None:
         yield f"The weights were scaled by {1 / misfit:.3g} to match the residuals."
@@ -27,6 +32,8 @@ def on_the_residuals(
             f"The residuals have {misfit:,.1f} times the expected variance; "
             f"the {users} allow for it."
         )
+    if repetition > 1:
+        yield f"Errors repeat among like baselines, so the data count {repetition:.3g} times less."
     if run.tuning.excess is not None and (most := run.tuning.excess[1, 0]) > 1:
         yield f"Short baselines fit worst, and were weighted down by up to {most:.2g} times."
     if outside is not None:

@@ -91,6 +91,7 @@ class Reading(NamedTuple):
     sky_parameters: float
     chi_squared: float
     penalty: float  # Φ
+    residual: Packed  # S − R
     resolution: float  # of the noise in the image, in pixels per radian
     uses: int
     answer: Answer
@@ -105,12 +106,13 @@ def read(problem: Problem, point: Point, accuracy: float = 0.15) -> Reading:
     noise = np.array([answer.x.sky for answer in answers])
     noise /= abs(noise).max() or 1
     rough = sum(np.sum(np.diff(noise, axis=axis) ** 2) for axis in (1, 2))
-    chi_squared, penalty = jax.device_get(misfits(problem, point)[:2])
+    chi_squared, penalty, residual = misfits(problem, point)
     return Reading(
         float(np.mean([answer.value for answer in answers])),
         float(np.mean([answer.sky_value for answer in answers])),
         float(chi_squared),
         float(penalty),
+        residual,
         float(np.sqrt(np.sum(noise**2) / rough)) if rough > 0 else 1.0,
         int(sum(answer.uses for answer in answers)),
         answers[0],

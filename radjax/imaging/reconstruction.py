@@ -121,7 +121,7 @@ def first_sky(likelihood: Likelihood, start: Image | None) -> Image:
 
 def _first_tuning(setting: Setting, plan: Plan, problem: Problem, sky: Any) -> Tuning:
     tuning = Tuning(problem.penalty, weights.first_weight(problem, sky))
-    if isinstance(problem.penalty, Adaptive):
+    if isinstance(problem.penalty, Adaptive) and not setting.is_ambiguous:
         tuning = tuning._replace(points=detection.empty_slots(setting))
     if setting.observation.weights is not None and plan.rule != "discrepancy":
         # Weights come in any unit. Starting from a modest signal-to-noise ratio is safe for all.

@@ -8,7 +8,7 @@ import numpy as np
 
 from radjax.imaging import detection, misfit, weights
 from radjax.imaging.peaks import propose
-from radjax.imaging.probes import Reading, misfits, read, roughness
+from radjax.imaging.probes import Reading, read, roughness
 from radjax.imaging.setting import Setting, Tuning
 from radjax.imaging.weights import Trial
 from radjax.likelihoods.components import UnknownNoise
@@ -67,7 +67,7 @@ def revise(
     if not (settled and solved) and len(now.plan.trials) < _MOST_TRIALS:
         return now
     now = now._replace(plan=replace(now.plan, trials=()))
-    if (reweighed := _reweighed(setting, now, problem, point)) is not None:
+    if (reweighed := _reweighed(setting, now, reading)) is not None:
         return reweighed
     if plan.adaptations or not isinstance(tuning.penalty, Adaptive):
         return now._replace(plan=replace(now.plan, stage=FINAL))
@@ -113,12 +113,12 @@ def _weighed(setting: Setting, now: Revision, reading: Reading) -> tuple[Revisio
     return now._replace(plan=replace(plan, trials=trials), tuning=tuning), move.settled and steady
 
 
-def _reweighed(setting: Setting, now: Revision, problem: Problem, point: Point) -> Revision | None:
+def _reweighed(setting: Setting, now: Revision, reading: Reading) -> Revision | None:
     """With new weights by baseline length, if the misfit calls for them and they have changed."""
     plan, tuning = now.plan, now.tuning
     if plan.reweighings == 0 or plan.rule != "evidence":
         return None
-    residual, excess = np.asarray(gathered(misfits(problem, point)[2])), None
+    residual, excess = np.asarray(gathered(reading.residual)), None
     if setting.observation.weights is not None or tuning.inflation > 2:
         excess = misfit.excess(setting, residual)
     if excess is None:
@@ -126,8 +126,10 @@ def _reweighed(setting: Setting, now: Revision, problem: Problem, point: Point) 
             return None
         return now._replace(plan=replace(plan, reweighings=0), tuning=tuning._replace(excess=None))
     level = float(np.sum(setting.precision(excess) * residual**2) / setting.data_count)
+    tuning = tuning._replace(excess=excess)
+    level *= misfit.repetition(setting, tuning, reading)
     plan = replace(plan, reweighings=plan.reweighings - 1)
-    return now._replace(plan=plan, tuning=tuning._replace(excess=excess, inflation=level))
+    return now._replace(plan=plan, tuning=tuning._replace(inflation=level))
 
 
 def _searched(

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
 from radjax import checks
 from radjax.compiling import compiled
+from radjax.imaging.maps import has_grating_lobes, point_spread
 from radjax.imaging.solution import Sieve
 from radjax.likelihoods import Likelihood
 from radjax.likelihoods.gaussian import Gaussian
@@ -25,6 +26,8 @@ _COUPLED = 2.0
 # costs this many nats for each standard deviation of a point source, like CLEAN's threshold.
 # A bright sky can bear the higher price, and needs it against the errors of its calibration.
 _PRICES = (0.25, 1.2)
+# Baselines this close, in fringes across the field, measure the same thing.
+_CELLS = (1 / 2, 1 / 8)
 
 
 class Tuning(NamedTuple):
@@ -53,6 +56,17 @@ class Setting:
         """Of the baselines, in wavelengths on the plane of the sky."""
         places = np.asarray(self.observation.instrument.positions)[..., :2] @ [1, 1j]
         return abs(places[:, :, None] - places[:, None])
+
+    @cached_property
+    def uv_cells(self) -> tuple[tuple[np.ndarray, ...], np.ndarray, list[np.ndarray]]:
+        """The measured baselines' entries in S, −1 for each that is mirrored into u > 0, and for
+        each size of cell the number of the one that it lies in."""
+        look, first, second = entries = np.nonzero(np.triu(self.precision() > 0, 1))
+        places = np.asarray(self.observation.instrument.positions)[..., :2] * self.grid.width
+        baselines = places[look, first] - places[look, second]
+        signs = np.where(baselines[:, 0] < 0, -1, 1)
+        corners = (np.floor(signs[:, None] * baselines / size) @ [1, 1j] for size in _CELLS)
+        return entries, signs, [np.unique(each, return_inverse=True)[1] for each in corners]
 
     @cached_property
     def gaussian(self) -> Gaussian:
@@ -84,6 +98,20 @@ class Setting:
             return False
         close = (self.lengths > 0) & (self.lengths < _COUPLED)
         return self.observation.weights is None and close.sum() > 2 * instrument.antennas
+
+    @cached_property
+    def is_ambiguous(self) -> bool:
+        """Whether a source at one place in the field gives nearly the data of one at another."""
+        observation, instrument = self.observation, self.observation.instrument
+        if instrument.positions is None or not np.triu(self.precision(), 1).any():
+            return False
+        operator: Any = self.likelihood.operator
+        if not (self.sieve is self.grid.mask is instrument.beam is None):
+            observation = observation.replace(instrument=instrument.replace(beam=None))
+            operator = None
+        return has_grating_lobes(
+            np.asarray(point_spread(observation, self.grid, operator=operator))
+        )
 
     def precision(self, excess: np.ndarray | None = None) -> np.ndarray:
         """Of each entry of S, taken alone, with any `excess` as in `Tuning`."""

@@ -165,8 +165,9 @@ def _quickest(
     across, down = (2 * node_count(n, b, accuracy) for n, b in zip((nx, ny), bands, strict=True))
     width = 1 - math.log10(accuracy)
     plane = 0 if planes == 1 else 200 * pixels + 1500 * rows
+    traffic = 16 if rows * across < 2**19 else 100  # Beyond that, the products leave the cache.
     costs: dict[str, float] = {
-        "separable": planes * (plane + 2 * rows * across * (down + 16) + 2 * pixels * down),
+        "separable": planes * (plane + 2 * rows * across * (down + traffic) + 2 * pixels * down),
         "dense": instrument.looks * antennas * pixels * (1500 + 16 * antennas),
     }
     if jax.default_backend() == "cpu":  # finufft runs on the host.
