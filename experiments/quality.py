@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 import radjax as rj
 from experiments import peers
@@ -26,6 +27,10 @@ def others() -> Scenes:
     y, x = np.indices((128, 128)) - 64
     skies = {name: rj.phantom(name) for name in ("spiral", "shapes", "lobes", "stars")}
     skies["one Gaussian"] = np.exp(-((x - 8) ** 2 + (y + 5) ** 2) / (2 * 14**2))
+    knots = np.zeros((128, 128))
+    knots[[30, 41, 95, 102, 70], [88, 27, 35, 97, 108]] = [0.06, 0.04, 0.03, 0.02, 0.01]
+    for name, size in (("faint points", 0.0), ("0.7-pixel knots", 0.7), ("1.2-pixel knots", 1.2)):
+        skies[name] = skies["spiral"] + gaussian_filter(knots, size) * skies["spiral"].sum()
     for number, (name, sky) in enumerate(skies.items()):
         for offset, (regime, (snr, snapshots)) in enumerate(regimes.items()):
             array = list(arrays)[(number + offset) % 2]

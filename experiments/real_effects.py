@@ -110,13 +110,10 @@ def station(study: Study) -> Iterator[list[Any]]:
 
 
 def offset(fit: rj.Fit, place: tuple[float, float]) -> float:
-    """From a catalogue position to the nearby peak of the restored image, in degrees."""
-    (l, m), image = fit.grid.directions, np.asarray(fit.maps().restored)
-    near = image * (np.hypot(l - place[0], m - place[1]) < 0.15)
-    core = np.maximum(near - near.max() / 2, 0)
-    found = np.average(l, weights=core), np.average(m, weights=core)
-    a, b = (np.array([x, y, np.sqrt(1 - x**2 - y**2)]) for x, y in (found, place))
-    return float(np.rad2deg(np.linalg.norm(a - b)))
+    """From a catalogue position to the nearest point source, in degrees."""
+    l, m = np.transpose([place, *((point.l, point.m) for point in fit.points)])
+    true, *found = np.column_stack([l, m, np.sqrt(np.maximum(1 - l**2 - m**2, 0))])
+    return float(np.rad2deg(np.linalg.norm(found - true, axis=1).min()))
 
 
 def main() -> None:

@@ -16,11 +16,12 @@ from radjax.likelihoods.points import FLUX, FREE, HELD, SIZE, Points
 from radjax.solvers import Point, Problem
 
 SLOTS = (16, 64, 256)  # Each count compiles once. The last is the most that a fit holds.
-# A lone point's squared size, over the beam's, is within three sigma of zero and two below this.
-_LARGEST = 0.15
-# A field's compact sources tend to be alike. So each other point in it raises that limit by this
-# much, and each resolved source lowers it, within this range.
-_VOTE, _LIMITS = 0.04, (0.09, 0.24)
+# Squared sizes are over the beam's. A compact source that is no point has one of these.
+_SIZES = np.linspace(0.08, 0.35, 55)
+# Diffuse light under a point blurs it by this much, and a model that is not exact by this more.
+_BLUR, _MISFIT_BLUR = 0.015, 0.08
+# The odds on a point that are needed from its own size, and with the other sources' counted in.
+_OWN_ODDS, _ODDS = 2.5, 6.0
 # Sources this many beam widths apart hardly covary, and can share a solve.
 _APART = 8.0
 
@@ -57,7 +58,7 @@ def admit(points: Points, unknowns: Unknowns, found: Candidates) -> tuple[Points
         rows = np.concatenate([np.asarray(old)[kept], new, np.zeros((slots, *new.shape[1:]))])
         return checks.on_device(rows[:slots])
 
-    values = joined(unknowns.extras[0], np.tile([1.0, 0, 0, _LARGEST], (len(found.fluxes), 1)))
+    values = joined(unknowns.extras[0], np.tile([1.0, 0, 0, 0.15], (len(found.fluxes), 1)))
     width = points.width if kept.any() else checks.on_device(np.float64(found.width))
     anchor, scale = joined(points.anchor, found.places), joined(points.scale, found.fluxes)
     points = replace(
@@ -78,20 +79,30 @@ class Verdict(NamedTuple):
 
 
 def vet(points: Points, problem: Problem, point: Point, exact: bool) -> Verdict:
-    """Judge the sizes of a fit in which they were free.
-
-    Diffuse light under a point blurs it a little, and so does a model that is not `exact`.
-    """
+    """Judge the sizes of a fit in which they were free."""
     values = np.asarray(point.unknowns.extras[0])
     alive = occupied(points) & (values[:, FLUX] > 0)
     variance, uses = variances(points, problem, point, SIZE, groups=2, tolerance=0.02)
-    size, error = np.maximum(values[:, SIZE], 0), np.sqrt(variance)
-    blur = 0.015 if exact else 0.05
-    resolved = alive & (size > 3 * np.hypot(error, blur))
-    largest = np.where(alive & ~resolved, np.maximum(size - blur, 0) + 2 * error, np.inf)
-    votes = 1 * (largest < _LARGEST) - resolved
-    passed = largest < np.clip(_LARGEST + _VOTE * (votes.sum() - votes), *_LIMITS)
-    return Verdict(passed, resolved, np.hypot(size, error), uses)
+    size = np.maximum(values[:, SIZE] - (0 if exact else _MISFIT_BLUR), 0)
+    error = np.sqrt(variance + _BLUR**2)
+    resolved = alive & (size > 3 * error)
+    passed = alive & ~resolved
+    passed[alive] &= are_points(size[alive], error[alive])
+    return Verdict(passed, resolved, np.hypot(values[:, SIZE].clip(0), error), uses)
+
+
+def are_points(
+    size: Float[np.ndarray, " sources"], error: Float[np.ndarray, " sources"]
+) -> Bool[np.ndarray, " sources"]:
+    """Weigh a size of zero against `_SIZES`. A field's compact sources tend to be alike, so the
+    share of points among them is inferred too, under Jeffreys' prior."""
+    gain = (size**2 - (size - _SIZES[:, None]) ** 2) / (2 * error**2)
+    own = 1 / np.exp(gain.clip(-30, 30)).mean(axis=0)
+    share = np.sin(np.pi / 2 * (np.arange(64) + 0.5) / 64)[:, None] ** 2
+    either = share * own + 1 - share
+    support = np.log(either).sum(axis=1)
+    chance = np.average(share * own / either, axis=0, weights=np.exp(support - support.max()))
+    return (own > _OWN_ODDS) & (chance > _ODDS * (1 - chance))
 
 
 def variances(

@@ -82,8 +82,8 @@ class Posterior:
         correction, noise = map(float, _newton_step(self.problem, self.fitted, answer.x))
         variance = self.inflation * (noise + _LOOSE * max(float(answer.value) - noise, 0))
         # So large a correction means that the region's edge follows one in the sky, which is
-        # sharper than the data show. About as much again has then leaked unseen.
-        unseen = 1.5 * max(correction**2 - 4 * variance, 0)
+        # sharper than the data show. As much again, or more, has then leaked unseen.
+        unseen = 2.2 * max(correction**2 - 4 * variance, 0)
         return correction, float(np.sqrt(variance + unseen))
 
     def draw(self, key: PRNGKeyArray, tolerance: float) -> Answer:

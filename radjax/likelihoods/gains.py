@@ -21,8 +21,9 @@ class UnknownGains(Component):
     """g = exp(a + jφ) on the sky's signal, on top of any known gains. Values are (2, looks, K).
 
     What the data cannot tell is fixed, over the antennas with data: a has mean zero (the flux
-    scale), φ has mean zero in each look, and φ has no least-squares slope across the array where
-    a slope is the same as a shift of the sky. For independent errors those are the best guesses.
+    scale), φ has mean zero in each look, and sin φ has no least-squares slope across the array
+    where a slope is the same as a shift of the sky. With φ itself there, one antenna wired the
+    wrong way round would move the whole image.
     """
 
     stage: ClassVar[int] = 1
@@ -65,7 +66,8 @@ class UnknownGains(Component):
     def gains(self, values: Values) -> Complex[Array, "#looks antennas"]:
         """One for an antenna with no data."""
         amplitude, phase = _centred(values[0], self.live, None), _centred(values[1], self.live, 1)
-        phase -= jnp.tensordot(jnp.tensordot(self.slopes, phase), self.slopes, 1)
+        for measure in (jnp.asarray, jnp.sin, jnp.sin, jnp.sin):
+            phase -= jnp.tensordot(jnp.tensordot(self.slopes, measure(phase)), self.slopes, 1)
         return jnp.exp(amplitude + 1j * phase)
 
     def apply(self, covariance: Packed, values: Values) -> Packed:

@@ -92,6 +92,44 @@ def test_points_are_found_between_pixels_and_do_not_ring(observe, point_at):
     assert np.hypot(l - truths[0][1], m - truths[0][2]) < fit.grid.pixel_size
 
 
+@pytest.mark.parametrize(("others_size", "points"), [(0.0, 4), (1.2, 0)])
+def test_a_doubtful_source_is_judged_by_its_company(observe, others_size, points):
+    y, x = np.indices((48, 48))
+    sky = rj.phantom("spiral", 48)
+    for row, column in ((10, 12), (37, 9), (38, 36)):
+        knot = np.exp(-((y - row) ** 2 + (x - column) ** 2) / (2 * others_size**2 + 1e-9))
+        sky = sky + 700 * knot / knot.sum()
+    sky[11, 37] += 130
+    assert len(rj.reconstruct(*observe(sky)).points) == points
+
+
+def test_errors_that_repeat_do_not_average_out(spiral):
+    whole = spiral[1].observation
+
+    def fit(copies):
+        instrument = rj.Instrument(np.tile(whole.instrument.positions, (copies, 1, 1)), 1)
+        data = np.tile(whole.covariance, (copies, 1, 1))
+        weights = np.broadcast_to(1 - np.eye(27), data.shape)
+        return rj.reconstruct(
+            rj.Observation(instrument, data, weights=weights), spiral[1].grid, rj.Good()
+        )
+
+    once, repeated, region = fit(1), fit(6), spiral[0] > 3
+    assert repeated.flux(region)[1] == pytest.approx(once.flux(region)[1], rel=0.25)
+    assert error(repeated.image, spiral[0]) < 1.25 * error(once.image, spiral[0])
+    assert ["Errors repeat" in " ".join(each.notes) for each in (once, repeated)] == [False, True]
+
+
+def test_a_beam_that_repeats_is_reported_and_no_point_is_placed():
+    lattice = 4000.0 * np.indices((3, 3)).reshape(2, 1, 9).transpose(1, 2, 0)
+    grid, sky = rj.Grid(32, 1e-3 / 32), np.zeros((32, 32))
+    sky[12, 20] = 1
+    observation = rj.simulate(sky, rj.Instrument(lattice, 5000, 1.0), grid, key=jax.random.key(0))
+    fit = rj.reconstruct(observation, grid, max_steps=0)
+    assert any("beam repeats" in note for note in fit.notes)
+    assert fit.run.tuning.points is None
+
+
 def test_emission_outside_the_field_is_reported(observe, point_at):
     fit = rj.reconstruct(*observe(rj.phantom("spiral", 48), extra=point_at(150, 1.3e-3, -4e-4)))
     assert (fit.outside.l, fit.outside.m) == pytest.approx((1.3e-3, -4e-4), abs=6e-5)
@@ -203,3 +241,12 @@ def test_station_images_hold_cas_a_and_cyg_a(shared_data, name):
     assert all(abs(found - truth).min() < 0.01 for truth in truths[name])
     assert fit.converged
     assert fit.misfit > 10
+
+
+def test_the_polarisations_of_a_station_show_the_same_plane(shared_data):
+    folder = shared_data / "lofar" / "se607"
+    options = {"subband": 307, "calibration": next(folder.glob("CalTable*"))}
+    path = next(folder.glob("*xst.dat"))
+    parts = (rj.read_observation(path, polarisation=name, **options) for name in ("XX", "YY"))
+    first, second = (np.asarray(rj.reconstruct(part).diffuse) for part in parts)
+    assert 0.85 < np.corrcoef(first[first > 0], second[first > 0])[0, 1] < 0.999

@@ -28,7 +28,16 @@ def test_flux_scale_common_phase_and_shift_are_fixed_over_the_live_antennas(smal
     assert logs.real.std() > 0.1 < logs.imag.std()
     for zero in (logs[:, 4], logs.real.sum(), logs.imag.sum(axis=1)):
         np.testing.assert_allclose(zero, 0, atol=1e-12)
-    np.testing.assert_allclose(slope(logs.imag[:, live], still[:, live]), 0, atol=1e-15)
+    left, given = (slope(x[:, live], still[:, live]) for x in (np.sin(logs.imag), VALUES[1]))
+    assert abs(left).max() < 1e-3 * abs(given).max()
+
+
+def test_an_antenna_wired_the_wrong_way_round_does_not_move_the_image():
+    instrument = rj.Instrument(rj.y_array(1), 500, 1.0)
+    component = rj.UnknownGains.of(rj.Observation(instrument, np.eye(27)[None]))
+    values = np.zeros((2, 1, 27))
+    values[1, 0, 8] = np.pi  # at the end of an arm
+    assert np.delete(np.angle(component.gains(values)), 8).std() < 0.1
 
 
 def test_an_array_that_turns_leaves_a_constant_slope_to_the_data(small):
