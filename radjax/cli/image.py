@@ -24,6 +24,7 @@ _SIEVES: dict[str, Callable[[rj.Beam, rj.Grid], Any]] = {
 }
 _LIKELIHOOD_ONLY = ("penalty", "weight", "sieve", "gains", "max_steps", "tolerance", "checkpoint")
 _TOLERANCE = 0.05
+_MOST_STEPS = 10_000  # Plain EM would otherwise go on for a million.
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -119,12 +120,13 @@ def _fit(arguments: Namespace, observation: rj.Observation, grid: rj.Grid) -> rj
         beam = rj.fit_beam(rj.point_spread(observation, grid), grid)
         chosen["sieve"] = _SIEVES[arguments.sieve](beam, grid)
     tolerance = _TOLERANCE if arguments.tolerance is None else arguments.tolerance
+    max_steps = arguments.max_steps or min(solver.default_steps, _MOST_STEPS)
     saved = arguments.checkpoint
     if saved:
         rj.require_writable(saved)
         chosen["resume"] = rj.read_fit(saved) if saved.exists() else None
     save = rj.Checkpoint(saved) if saved else None
-    with progress_bar(tolerance, arguments.max_steps) as show:
+    with progress_bar(tolerance, max_steps) as show:
 
         def callback(progress: rj.Progress) -> None:
             show(progress)
@@ -135,7 +137,7 @@ def _fit(arguments: Namespace, observation: rj.Observation, grid: rj.Grid) -> rj
             observation,
             grid,
             solver=solver,
-            max_steps=arguments.max_steps,
+            max_steps=max_steps,
             tolerance=arguments.tolerance,
             gains=arguments.gains,
             callback=callback,

@@ -10,9 +10,7 @@ import radjax as rj
 
 
 @contextmanager
-def progress_bar(
-    tolerance: float, max_steps: int | None
-) -> Iterator[Callable[[rj.Progress], None]]:
+def progress_bar(tolerance: float, max_steps: int) -> Iterator[Callable[[rj.Progress], None]]:
     """The bar fills as a stage's gap falls to the tolerance, or as its steps run out."""
     from tqdm import tqdm
 
@@ -21,7 +19,7 @@ def progress_bar(
     with tqdm(desc="compiling", total=1, bar_format=layout, leave=False, disable=None) as bar:
 
         def show(progress: rj.Progress) -> None:
-            done, status = progress.steps / (max_steps or math.inf), f"step {progress.steps}"
+            done, status = progress.steps / max_steps, f"step {progress.steps}"
             if 0 < progress.gap < math.inf:
                 status += f", {progress.gap:.3g} nats to go"
                 start = widest[progress.stage] = max(widest.get(progress.stage, 0), progress.gap)

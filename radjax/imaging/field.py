@@ -34,8 +34,8 @@ def default_grid(
     """Four pixels to the finest fringe, over the field of view but at most 1024 a side.
 
     The field is the one that the file states, or else 1.5 times the widest fringe, if the array
-    measures enough baselines to fill it. Given a `size`, the field is kept if the pixels then stay
-    fine enough. Simulated data keep their own grid.
+    measures enough baselines to fill it; a guess of over half the sky becomes all of it. Given a
+    `size`, the field is kept if the pixels then stay fine enough. Simulated data keep their grid.
     """
     about = observation.provenance
     if about.shape is not None and about.pixel_size is not None:
@@ -48,9 +48,9 @@ def default_grid(
         finest = 1 / lengths.max()
         # More beams than about as many as there are data cannot be told apart.
         width = min(1.5 / np.quantile(lengths, 0.002), math.sqrt(len(lengths)) * finest)
-        width = about.field_of_view or max(width, 16 * finest)
-        width = _WHOLE_SKY if width > 1 and not about.field_of_view else min(width, _WHOLE_SKY)
-        width = min(width, about.unsmeared_width or _WHOLE_SKY)
+        width = max(width, 16 * finest)
+        width = about.field_of_view or (width if width <= _WHOLE_SKY / 2 else _WHOLE_SKY)
+        width = min(width, about.unsmeared_width or _WHOLE_SKY, _WHOLE_SKY)
     if size is None:
         step = finest / _PIXELS_PER_FRINGE if pixel_size is None else pixel_size
         wanted = width / float(checks.positive(step, "pixel_size"))
