@@ -4,6 +4,7 @@
 import argparse
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -41,7 +42,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if argv is None:
             startup.prepare()
-        return module.run(arguments) or 0
+        status = module.run(arguments) or 0
+        print(end="", flush=True)  # A closed pipe must show here, not as Python exits.
+        return status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again.
+        return 141
     except rj.InputError as error:
         print(f"radjax: {error}", file=sys.stderr)
         return 2

@@ -1,9 +1,11 @@
 """Turning whatever a damaged file makes a library raise into a message that names the file."""
 
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from lzma import LZMAError
 from tarfile import TarError
 from zipfile import BadZipFile
 
@@ -12,7 +14,7 @@ from radjax.io.atomic import PathLike
 
 _DAMAGE = (
     OSError, EOFError, LookupError, ValueError, TypeError, OverflowError, RuntimeError,
-    TarError, BadZipFile, zlib.error,
+    TarError, BadZipFile, LZMAError, zlib.error,
 )  # fmt: skip
 
 
@@ -26,5 +28,8 @@ def blaming(path: PathLike, kind: str) -> Iterator[None]:
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"cannot read {name}: {error.strerror or error}") from None
     except _DAMAGE as error:
-        detail = f"it lacks {error}" if isinstance(error, KeyError) else error
+        detail = str(error).partition("\n")[0].rstrip(":")
+        detail = f"it lacks {detail}" if isinstance(error, KeyError) else detail
+        # casacore tries to lengthen a short file, even when reading.
+        detail = re.sub(r"FiledesIO::write - (.*) is not writable", r"\1 is too short", detail)
         raise InputError(f"{name}: it is truncated, damaged or not {kind} ({detail})") from error

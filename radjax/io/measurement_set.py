@@ -28,10 +28,17 @@ _COLUMNS = {
 @contextmanager
 def open_archive(path: Path, *, column: str | None = None) -> Iterator[Recording]:
     with tempfile.TemporaryDirectory(prefix="radjax-") as folder:
-        with tarfile.open(path) as archive:
+        # Reading past blank or bad blocks reaches the compression's checksum, which shows damage.
+        with tarfile.open(path, ignore_zeros=True) as archive:
             archive.extractall(folder, filter="data")
+            if not archive.getmembers():
+                raise InputError(
+                    "it is a compressed file, which must be unpacked first, or a damaged archive"
+                )
         found = [table.parents[1] for table in Path(folder).glob("**/SPECTRAL_WINDOW/table.dat")]
-        if len(found) != 1:
+        if not found:
+            raise InputError("the archive is damaged, or holds no Measurement Set")
+        if len(found) > 1:
             raise InputError(f"the archive holds {len(found)} Measurement Sets, and one is needed")
         with open_measurement_set(found[0], column=column) as opened:
             yield opened

@@ -45,6 +45,8 @@ def tart_from_hdf(file: Any) -> Recording:
         raise InputError("its TART data are phased away from the zenith, which is not supported")
     pairs = file["baselines"][()]
     times, values = file["timestamp"].asstr()[()], file["vis"][()]
+    if not all(times):
+        raise InputError("it is damaged: some of its timestamps are blank")
     snapshots = [(time, pairs, row) for time, row in zip(times, values, strict=True)]
     places, sizes, phases = (file[name][()] for name in ("antenna_positions", "gains", "phases"))
     return _recording(json.loads(file["config"][0]), places, sizes, phases, snapshots)

@@ -1,8 +1,10 @@
 import math
+import os
 import subprocess
 import sys
 from argparse import ArgumentTypeError
 
+import numpy as np
 import pytest
 
 import radjax as rj
@@ -31,6 +33,20 @@ def test_the_program_keeps_its_compilations(tmp_path, monkeypatch):
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (run.returncode, run.stderr) == (0, "")
     assert list(tmp_path.glob("radjax/compiled/*"))
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_ends_the_program_quietly(tmp_path, monkeypatch, unbuffered):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
+    positions = [[[0, 0], [30, 0], [10, 45]]]
+    np.savez(tmp_path / "a.npz", covariance=[np.eye(3) + 0.2], positions=positions, snapshots=100)
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "radjax", "inspect", "a.npz"]
+    run = subprocess.run(command, cwd=tmp_path, stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert (run.returncode, run.stderr) == (141, "")
 
 
 @pytest.mark.parametrize("text", ["0.5deg", " 30 ArcMin", "1800asec", "1.8e6mas", ".5°", '1800"'])

@@ -1,9 +1,11 @@
 """Recognising formats, and refusing damaged files."""
 
+import gzip
 import json
 import sys
 import tarfile
 
+import h5py
 import numpy as np
 import pytest
 
@@ -51,6 +53,51 @@ def test_damaged_measurement_sets(files, tmp_path):
         rj.read_observation(tmp_path / "a.ms")
     with pytest.raises(rj.InputError, match="a folder, but not a Measurement Set"):
         rj.read_observation(tmp_path)
+
+
+def test_a_short_table_is_not_called_unwritable(files, tmp_path):
+    part = tmp_path / "a.ms/table.f0"
+    part.write_bytes(part.read_bytes()[: part.stat().st_size // 2])
+    with pytest.raises(rj.InputError, match=r"damaged.*table\.f0 is too short\)$"):
+        rj.read_observation(tmp_path / "a.ms")
+
+
+@pytest.mark.parametrize("compression", ["", "gz", "bz2", "xz"])
+def test_a_partly_zeroed_archive_is_called_damaged(tmp_path, compression):
+    (tmp_path / "part").write_bytes(np.random.default_rng(0).bytes(300_000))
+    path = tmp_path / "a.tar"
+    with tarfile.open(path, f"w:{compression}") as archive:
+        archive.add(tmp_path / "part", "a.ms/table.f0")
+        archive.add(tmp_path / "part", "a.ms/SPECTRAL_WINDOW/table.dat")
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) // 3].ljust(len(whole), b"\0"))
+    with pytest.raises(rj.InputError, match=r"^.*a\.tar: .*damaged.*$"):
+        rj.read_observation(path)
+
+
+def test_an_archive_s_checksum_is_checked(files):
+    whole = files[-1].read_bytes()
+    files[-1].write_bytes(whole[:-8] + bytes(4) + whole[-4:])
+    with pytest.raises(rj.InputError, match="damaged"):
+        rj.read_observation(files[-1])
+
+
+def test_what_is_not_a_tar_archive_is_refused_in_one_line(files, tmp_path):
+    for name, content, cause in (
+        ("a.uvfits.gz", gzip.compress(files[1].read_bytes()), "must be unpacked first"),
+        ("a.tar", b"Not what the name says.", "not a tar archive"),
+    ):
+        (tmp_path / name).write_bytes(content)
+        with pytest.raises(rj.InputError, match=f"^.*{cause}.*$"):
+            rj.read_observation(tmp_path / name)
+
+
+def test_tart_hdf_with_blank_times_is_called_damaged(tmp_path):
+    with h5py.File(tmp_path / "a.hdf", "w") as file:
+        file.update(config=[b"{}"], baselines=[[0, 1]], vis=[[0.1j]], timestamp=[b""])
+        file.update(antenna_positions=np.zeros((2, 3)), gains=[0, 0], phases=[0, 0])
+    with pytest.raises(rj.InputError, match="it is damaged"):
+        rj.read_observation(tmp_path / "a.hdf")
 
 
 def test_content_decides_the_format(uvh5):
