@@ -12,7 +12,7 @@ from radjax.imaging.peaks import Candidates
 from radjax.imaging.probes import ask, zeros_like
 from radjax.imaging.setting import Setting
 from radjax.likelihoods.likelihood import Unknowns
-from radjax.likelihoods.points import FLUX, FREE, HELD, SIZE, Points
+from radjax.likelihoods.points import FLUX, FREE, HALO, HELD, SIZE, Points
 from radjax.solvers import Point, Problem
 
 SLOTS = (16, 64, 256)  # Each count compiles once. The last is the most that a fit holds.
@@ -31,8 +31,8 @@ def empty_slots(setting: Setting) -> Points | None:
     if instrument.positions is None:
         return None
     arrays = np.zeros((SLOTS[0], 2)), np.zeros(SLOTS[0]), np.float64(0), np.float64(HELD)
-    anchor, scale, width, held = map(checks.on_device, arrays)
-    return Points(instrument.positions, anchor, scale, width, held, instrument.phase_tracked)
+    anchor, scale, zero, held = map(checks.on_device, arrays)
+    return Points(instrument.positions, anchor, scale, zero, held, zero, instrument.phase_tracked)
 
 
 def occupied(points: Points | None) -> Bool[np.ndarray, " slots"]:
@@ -58,7 +58,7 @@ def admit(points: Points, unknowns: Unknowns, found: Candidates) -> tuple[Points
         rows = np.concatenate([np.asarray(old)[kept], new, np.zeros((slots, *new.shape[1:]))])
         return checks.on_device(rows[:slots])
 
-    values = joined(unknowns.extras[0], np.tile([1.0, 0, 0, 0.15], (len(found.fluxes), 1)))
+    values = joined(unknowns.extras[0], np.tile([1.0, 0, 0, HALO], (len(found.fluxes), 1)))
     width = points.width if kept.any() else checks.on_device(np.float64(found.width))
     anchor, scale = joined(points.anchor, found.places), joined(points.scale, found.fluxes)
     points = replace(

@@ -15,6 +15,7 @@ _PIXELS_PER_FRINGE = 4
 _LARGEST_DEFAULT = 1024
 _WHOLE_SKY = 2.0
 _SIGMAS = 6.0
+BLIND = 0.02  # A primary beam's gain below this sees nothing. An Airy ring stays under it.
 
 
 def _baseline_lengths(observation: Observation) -> np.ndarray:
@@ -26,6 +27,16 @@ def _baseline_lengths(observation: Observation) -> np.ndarray:
     lengths = lengths if observation.mask is None else lengths * np.asarray(observation.mask)
     checks.require(lengths.any(), "there is no baseline to choose a grid by")
     return lengths[lengths > 0]
+
+
+def _seen_width(observation: Observation) -> float:
+    """Of the square that holds all that the primary beam sees."""
+    beam, radii = observation.instrument.beam, np.geomspace(1e-12, 1, 600)
+    if beam is None:
+        return _WHOLE_SKY
+    places = radii * np.array([[1], [1j], [-1], [-1j]])
+    seen = (np.asarray(beam(places.real, places.imag)) + 0 * places.real >= BLIND).any(axis=0)
+    return 2 * float(radii[seen].max()) if seen.any() else _WHOLE_SKY
 
 
 def default_grid(
@@ -50,7 +61,7 @@ def default_grid(
         width = min(1.5 / np.quantile(lengths, 0.002), math.sqrt(len(lengths)) * finest)
         width = max(width, 16 * finest)
         width = about.field_of_view or (width if width <= _WHOLE_SKY / 2 else _WHOLE_SKY)
-        width = min(width, about.unsmeared_width or _WHOLE_SKY, _WHOLE_SKY)
+        width = min(width, about.unsmeared_width or _WHOLE_SKY, _seen_width(observation))
     if size is None:
         step = finest / _PIXELS_PER_FRINGE if pixel_size is None else pixel_size
         wanted = width / float(checks.positive(step, "pixel_size"))

@@ -185,7 +185,8 @@ class Fit:
         if self._variance_factor != 1:
             repetition = misfit.repetition(self.run.setting, self.run.tuning, self._reading)
         found = self.misfit, inflated, repetition, self.outside
-        return (*said, *notes.on_the_residuals(self.run, *found))
+        beyond = notes.on_the_points(self._placed, self.grid)
+        return (*said, *notes.on_the_residuals(self.run, *found), *beyond)
 
     def _component(self, kind: Any) -> tuple[Any, Any]:
         likelihood = self.run.problem.likelihood
@@ -222,7 +223,8 @@ class Fit:
 
     @cached_property
     def _loosened(self) -> Posterior:
-        return self._laplace.loosened(self._reading)
+        beam_area = self.run.setting.beam_area(np.asarray(self._reading.answer.response))
+        return self._laplace.loosened(self._reading, beam_area)
 
     @property
     def _posterior(self) -> Posterior:

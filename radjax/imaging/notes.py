@@ -2,8 +2,12 @@
 
 from collections.abc import Iterator
 
-from radjax.imaging.field import Outside
+import numpy as np
+
+from radjax.imaging.field import BLIND, Outside
 from radjax.imaging.running import Run
+from radjax.imaging.sources import Placed
+from radjax.model import Grid
 
 
 def on_the_data(run: Run) -> Iterator[str]:
@@ -14,6 +18,12 @@ def on_the_data(run: Run) -> Iterator[str]:
         yield f"Dead antennas were dropped: {', '.join(names)}."
     if about.unsmeared_width and grid.width > 1.05 * about.unsmeared_width:
         yield "The data were averaged for a narrower field, so the edges are smeared."
+    beam = observation.instrument.beam
+    if beam is not None and np.mean(np.asarray(beam(*grid.directions)) < BLIND) > 0.25:
+        yield (
+            f"The primary beam is under {BLIND:.0%} in much of the field. The image there is a "
+            "guess, and the error bars do not say how poor a one."
+        )
     if run.setting.is_ambiguous:
         yield (
             "The baselines are too few or too alike to place a source: their beam repeats across "
@@ -41,3 +51,13 @@ def on_the_residuals(
             f"There is emission outside the field, at (l, m) = ({outside.l:.3g}, {outside.m:.3g}) "
             f"and {outside.sigmas:.0f} sigma: widen the grid."
         )
+
+
+def on_the_points(placed: Placed | None, grid: Grid) -> Iterator[str]:
+    corners, half = grid.directions.reshape(2, -1)[:, [0, -1]].T, grid.pixel_size / 2
+    for place in () if placed is None else placed.places:
+        if np.any((place < corners[0] - half) | (place > corners[1] + half)):
+            yield (
+                f"The point source at (l, m) = ({place[0]:.3g}, {place[1]:.3g}) is just outside "
+                "the field, and is shown at its edge: widen the grid."
+            )

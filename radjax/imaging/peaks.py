@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from radjax.imaging.maps import Plane, fit_beam
+from radjax.imaging.maps import Plane
 from radjax.imaging.probes import Answer
 from radjax.imaging.setting import Setting
 from radjax.solvers import Point
@@ -29,9 +29,10 @@ def propose(
 ) -> Candidates:
     """At `most` so many, brightest first, and none near a place already `tried`."""
     grid, sky = setting.grid, np.array(point.unknowns.sky)
-    width = math.sqrt(fit_beam(answer.response, grid).area(grid) / (2 * math.pi))
+    width = math.sqrt(setting.beam_area(answer.response) / (2 * math.pi))
     places: list[np.ndarray] = []
     fluxes, score = [], np.asarray(point.score.sky)
+    typical = answer.typical_information
     searchable = _NARROWEST < width < min(grid.shape) / 4
     for y, x, offset in _sharp_peaks(sky, width) if searchable else ():
         if len(places) == most:
@@ -41,9 +42,11 @@ def propose(
         if np.any(np.hypot(*(others - place).T) < 1.5 * width * grid.pixel_size):
             continue
         patch, taken = _compact_part(sky, y, x, max(2 * width, 2))
-        information = answer.information[y, x]
+        information = float(answer.information[y, x])
         flux = taken.sum() + max(score[y, x], 0) / information
-        if taken.any() and flux * np.sqrt(information) > _SIGMAS:
+        # A bright source's own noise limits its flux, but hardly hides it.
+        clarity = np.sqrt(information * max(information, typical))
+        if taken.any() and flux * np.sqrt(clarity) > _SIGMAS:
             patch -= taken
             places.append(place)
             fluxes.append(flux * setting.beam_gain(place))

@@ -12,7 +12,7 @@ from jaxtyping import Float, PRNGKeyArray
 
 from radjax import checks
 from radjax.compiling import compiled
-from radjax.imaging.maps import Plane, fit_beam
+from radjax.imaging.maps import Plane
 from radjax.imaging.probes import Answer, Reading, ask, roughness, seed, zeros_like
 from radjax.imaging.sources import Placed
 from radjax.likelihoods.likelihood import Unknowns
@@ -27,8 +27,10 @@ from radjax.solvers import Point, Problem
 _EXACT_PIXELS = 256
 # The loosened prior has this share of the weight that the evidence would give it.
 _LOOSE = 0.1
-# It lets flux that no baseline sees differ from the fit's by about twice this fraction.
+# It lets flux that no baseline sees differ from the fit's by about twice this fraction,
 _UNSEEN = 0.1
+# and the flux in each beam by at least this many times the noise.
+_FAINTEST = 4.0
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,12 @@ class Posterior:
     placed: Placed | None
     inflation: float
 
-    def loosened(self, reading: Reading) -> Self:
+    def loosened(self, reading: Reading, beam_area: float) -> Self:
         """With a weak prior, blind to positivity, that lets even empty sky vary by the noise."""
         sky, answer = np.asarray(self.fitted.unknowns.sky), reading.answer
         used = answer.information > 0
-        beam = fit_beam(answer.response, Grid(sky.shape, 1.0)).area(Grid(sky.shape, 1.0))
-        noise = np.sqrt(self.inflation / np.median(answer.information[used])) / max(beam, 1)
-        lifted = used * (sky + max(sky[used].mean(), noise))
+        beam, noise = max(beam_area, 1), np.sqrt(self.inflation / answer.typical_information)
+        lifted = used * (sky + max(sky[used].mean(), noise / beam))
         penalty = Adaptive.uniform(sky.shape)
         problem = replace(self.problem, penalty=penalty)
         parameters = max(reading.sky_parameters, 1)
@@ -58,7 +59,8 @@ class Posterior:
             2 * float(roughness(problem, sky)), 5 * parameters * lifted[used].mean()
         )
         weight = _LOOSE * self.inflation * evidence
-        mass = self.inflation / (2 * weight * _UNSEEN**2 * lifted.sum())
+        spread = max(_UNSEEN * lifted.sum(), _FAINTEST * noise * np.sqrt(used.sum() / beam))
+        mass = self.inflation * lifted.sum() / (2 * weight * spread**2)
         penalty = replace(penalty, mass=checks.on_device(np.float64(mass)))
         price = jax.tree.map(np.zeros_like, problem.price)
         problem = Problem(problem.likelihood, penalty, checks.on_device(np.float64(weight)), price)
@@ -105,6 +107,8 @@ class Posterior:
             variances = [self.respond(pixel).value for pixel in pixels]
             return np.sqrt(self.inflation * np.reshape(variances, shape))
         variance, of_points = np.zeros(shape), np.zeros(shape)
+        if self.placed is not None:
+            of_points += self.inflation * self.placed.wander(self.fitted.unknowns.extras[0])
         for number in range(draws):
             answer = self.draw(seed(100 + number), 0.05)
             variance += image_of(answer.x, operator) ** 2 / draws

@@ -30,6 +30,12 @@ class Answer(NamedTuple):
     response: Image  # F's central column
     stiffness: Image  # about the diagonal of H, for relative changes
 
+    @property
+    def typical_information(self) -> float:
+        """Of the pixels that are well seen, which a primary beam may leave few of."""
+        information = np.asarray(self.information)
+        return float(np.median(information[information >= 0.01 * information.max()]))
+
 
 def ask(
     problem: Problem,

@@ -1,6 +1,6 @@
 """What a fit is given, what it chooses from the data, and the problem that the two make."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from jaxtyping import Float
 
 from radjax import checks
 from radjax.compiling import compiled
-from radjax.imaging.maps import has_grating_lobes, point_spread
+from radjax.imaging.maps import Plane, fit_beam, has_grating_lobes, point_spread
 from radjax.imaging.solution import Sieve
 from radjax.likelihoods import Likelihood
 from radjax.likelihoods.gaussian import Gaussian
@@ -100,18 +100,27 @@ class Setting:
         return self.observation.weights is None and close.sum() > 2 * instrument.antennas
 
     @cached_property
-    def is_ambiguous(self) -> bool:
-        """Whether a source at one place in the field gives nearly the data of one at another."""
+    def _psf(self) -> Plane | None:
+        """Of the baselines alone, with no primary beam."""
         observation, instrument = self.observation, self.observation.instrument
         if instrument.positions is None or not np.triu(self.precision(), 1).any():
-            return False
+            return None
         operator: Any = self.likelihood.operator
         if not (self.sieve is self.grid.mask is instrument.beam is None):
             observation = observation.replace(instrument=instrument.replace(beam=None))
             operator = None
-        return has_grating_lobes(
-            np.asarray(point_spread(observation, self.grid, operator=operator))
-        )
+        return np.asarray(point_spread(observation, self.grid, operator=operator))
+
+    @property
+    def is_ambiguous(self) -> bool:
+        """Whether a source at one place in the field gives nearly the data of one at another."""
+        return self._psf is not None and has_grating_lobes(self._psf)
+
+    def beam_area(self, response: Plane) -> float:
+        """In pixels, from F's central column. A bright source can null that, so the dirty beam
+        sets a limit."""
+        patterns = [response] if self._psf is None else [response, self._psf]
+        return min(fit_beam(each, self.grid).area(self.grid) for each in patterns)
 
     def precision(self, excess: np.ndarray | None = None) -> np.ndarray:
         """Of each entry of S, taken alone, with any `excess` as in `Tuning`."""
@@ -134,7 +143,10 @@ class Setting:
             term = term.scaled(1 / tuning.inflation)
         likelihood = Likelihood(term, self.likelihood.operator, self.likelihood.components)
         if tuning.points is not None:
-            likelihood = likelihood.including(tuning.points)
+            snapshots = np.sum(np.asarray(self.observation.instrument.snapshots))
+            own = np.float64(0 if isinstance(term, Gaussian) else tuning.inflation / snapshots)
+            points = replace(tuning.points, self_noise=checks.on_device(own))
+            likelihood = likelihood.including(points)
         price = None
         if isinstance(tuning.penalty, Adaptive) and not (self.measures_flux or self.is_station):
             sigmas = np.sqrt(self.signal_level * self.data_count / tuning.inflation)

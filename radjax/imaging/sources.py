@@ -32,20 +32,27 @@ class Placed(NamedTuple):
     units: Float[np.ndarray, " sources"]
     pixels: np.ndarray  # (sources, 9), in `ravel` order
     shares: Float[np.ndarray, "sources 9"]
+    share_variances: Float[np.ndarray, "sources 9"]  # from the errors of the places
     shape: tuple[int, int]
 
+    def fluxes(self, values: ArrayLike) -> Float[np.ndarray, " sources"]:
+        return self.units * np.asarray(values)[self.slots, FLUX]
+
     def image(self, values: ArrayLike) -> Plane:
-        fluxes = self.units * np.asarray(values)[self.slots, FLUX]
-        total = np.bincount(
-            self.pixels.ravel(), (fluxes[:, None] * self.shares).ravel(), np.prod(self.shape)
-        )
+        return self._laid(self.fluxes(values)[:, None] * self.shares)
+
+    def wander(self, values: ArrayLike) -> Plane:
+        """The variance of `image` that comes from the errors of the places."""
+        return self._laid(self.fluxes(values)[:, None] ** 2 * self.share_variances)
+
+    def _laid(self, parts: Float[np.ndarray, "sources 9"]) -> Plane:
+        total = np.bincount(self.pixels.ravel(), parts.ravel(), np.prod(self.shape))
         return total.reshape(self.shape)
 
     def restored(self, values: ArrayLike, beam: Beam, grid: Grid) -> Plane:
         """Each source as the clean beam, where it really lies."""
         image, (l, m) = np.zeros(self.shape), grid.directions
-        fluxes = self.units * np.asarray(values)[self.slots, FLUX]
-        for flux, (east, north) in zip(fluxes, self.places, strict=True):
+        for flux, (east, north) in zip(self.fluxes(values), self.places, strict=True):
             near = np.ix_(abs(m[:, 0] - north) < 3 * beam.major, abs(l[0] - east) < 3 * beam.major)
             image[near] += flux * beam.at(l[near] - east, m[near] - north)
         return image if grid.support is None else image * grid.support
@@ -79,11 +86,13 @@ def place(setting: Setting, points: Points, problem: Problem, point: Point) -> P
     distance = np.sum((around - exact[:, None]) ** 2, axis=2) + 1e6 * ~usable
     nearest = distance.min(axis=1, keepdims=True)
     on_pixel = np.exp((nearest - distance) / (2 * doubt[:, None] ** 2))
-    between = usable * np.prod(np.maximum(1 - abs(around - exact[:, None]), 0), axis=2)
-    shares = np.where(nearest > (4 * doubt[:, None]) ** 2, between + 1e-9 * on_pixel, on_pixel)
-    return Placed(
-        slots, places, units, pixels, shares / shares.sum(axis=1, keepdims=True), grid.shape
-    )
+    along = np.maximum(1 - abs(around - exact[:, None]), 0)
+    between, is_between = usable * np.prod(along, axis=2), nearest > (4 * doubt[:, None]) ** 2
+    shares = np.where(is_between, between + 1e-9 * on_pixel, on_pixel)
+    shares /= shares.sum(axis=1, keepdims=True)
+    sliding = (between > 0) * doubt[:, None] ** 2 * np.sum(along**2, axis=2)
+    share_variances = np.where(is_between, sliding, shares * (1 - shares))
+    return Placed(slots, places, units, pixels, shares, share_variances, grid.shape)
 
 
 def table(
@@ -97,6 +106,6 @@ def table(
         ]
     )
     errors *= np.stack(np.broadcast_arrays(placed.units, *[float(points.width)] * 2))
-    fluxes = placed.units * np.asarray(point.unknowns.extras[0])[placed.slots, FLUX]
+    fluxes = placed.fluxes(point.unknowns.extras[0])
     rows = np.column_stack([fluxes, placed.places, errors.T]).tolist()
     return tuple(sorted((PointSource(*row) for row in rows), reverse=True))
