@@ -26,6 +26,14 @@ def numbers(value: Any, name: str, dtype: type = float) -> Any:
     raise InputError(f"{name} must be real, not complex")
 
 
+def random_key(key: Any) -> Any:
+    try:
+        jax.random.key_data(key)
+    except (TypeError, ValueError):
+        raise InputError(f"key must be a key such as jax.random.key(0), not {key!r}") from None
+    return key
+
+
 def on_device(array: Any) -> Any:
     """A JAX array that stays concrete inside a caller's `jit`, if `array` was concrete."""
     if array is None or not is_concrete(array):

@@ -176,8 +176,5 @@ def concrete_points(layout: Any, name: str, items: str) -> Points:
 
 
 def seeded(key: PRNGKeyArray | None) -> tuple[PRNGKeyArray, np.random.Generator]:
-    key = jax.random.key(0) if key is None else key
-    try:
-        return key, np.random.default_rng(np.asarray(jax.random.key_data(key)).ravel())
-    except (TypeError, ValueError):
-        raise InputError(f"key must be a key such as jax.random.key(0), not {key!r}") from None
+    key = jax.random.key(0) if key is None else checks.random_key(key)
+    return key, np.random.default_rng(np.asarray(jax.random.key_data(key)).ravel())

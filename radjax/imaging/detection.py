@@ -17,11 +17,12 @@ from radjax.solvers import Point, Problem
 
 SLOTS = (16, 64, 256)  # Each count compiles once. The last is the most that a fit holds.
 # Squared sizes are over the beam's. A compact source that is no point has one of these.
-_SIZES = np.linspace(0.08, 0.35, 55)
+_SIZES = np.linspace(0.11, 0.47, 55)
 # Diffuse light under a point blurs it by this much, and a model that is not exact by this more.
-_BLUR, _MISFIT_BLUR = 0.015, 0.08
-# The odds on a point that are needed from its own size, and with the other sources' counted in.
-_OWN_ODDS, _ODDS = 2.5, 6.0
+_BLUR, _MISFIT_BLUR = 0.02, 0.1
+# A point needs these odds, with the other sources counted in. Its own size must give one to one
+# for each such step in its error, or good company would make a point of any faint knot.
+_ODDS, _ERROR_STEP = 6.0, 0.055
 # Sources this many beam widths apart hardly covary, and can share a solve.
 _APART = 8.0
 
@@ -48,7 +49,7 @@ def room(points: Points) -> int:
 def admit(points: Points, unknowns: Unknowns, found: Candidates) -> tuple[Points, Unknowns]:
     """With the candidates in free slots, and their flux out of the diffuse image.
 
-    All sizes are freed. A new one starts well above zero: from a point, the fit can settle on a
+    All sizes are freed. A new one starts as wide as it looks: from a point, the fit can settle on a
     collar of diffuse light in place of a size.
     """
     kept = occupied(points)
@@ -58,7 +59,9 @@ def admit(points: Points, unknowns: Unknowns, found: Candidates) -> tuple[Points
         rows = np.concatenate([np.asarray(old)[kept], new, np.zeros((slots, *new.shape[1:]))])
         return checks.on_device(rows[:slots])
 
-    values = joined(unknowns.extras[0], np.tile([1.0, 0, 0, HALO], (len(found.fluxes), 1)))
+    starts = np.zeros((len(found.fluxes), 4))
+    starts[:, FLUX], starts[:, SIZE] = 1, np.minimum(found.sizes, HALO)
+    values = joined(unknowns.extras[0], starts)
     width = points.width if kept.any() else checks.on_device(np.float64(found.width))
     anchor, scale = joined(points.anchor, found.places), joined(points.scale, found.fluxes)
     points = replace(
@@ -102,7 +105,7 @@ def are_points(
     either = share * own + 1 - share
     support = np.log(either).sum(axis=1)
     chance = np.average(share * own / either, axis=0, weights=np.exp(support - support.max()))
-    return (own > _OWN_ODDS) & (chance > _ODDS * (1 - chance))
+    return (own > error / _ERROR_STEP) & (chance > _ODDS * (1 - chance))
 
 
 def variances(

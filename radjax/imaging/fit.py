@@ -133,7 +133,7 @@ class Fit:
         checks.require_memory(
             16 * count * self.image.size, "so many samples", "draw fewer at a time"
         )
-        return self._posterior.samples(np.asarray(self.image), key, count)
+        return self._posterior.samples(np.asarray(self.image), checks.random_key(key), count)
 
     def maps(self) -> Maps:
         """The restored, residual and dirty maps. Point sources are restored where they lie."""
@@ -223,8 +223,7 @@ class Fit:
 
     @cached_property
     def _loosened(self) -> Posterior:
-        beam_area = self.run.setting.beam_area(np.asarray(self._reading.answer.response))
-        return self._laplace.loosened(self._reading, beam_area)
+        return self._laplace.loosened(self._reading, self.run.setting)
 
     @property
     def _posterior(self) -> Posterior:

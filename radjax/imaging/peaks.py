@@ -20,6 +20,7 @@ _NARROWEST = 0.4
 class Candidates(NamedTuple):
     places: Float[np.ndarray, "found 2"]  # l and m
     fluxes: Float[np.ndarray, " found"]  # apparent
+    sizes: Float[np.ndarray, " found"]  # squared and over the beam's, as the image shows them
     rest: Plane  # the sky without them
     width: float  # the beam's standard deviation, in direction cosines
 
@@ -31,7 +32,7 @@ def propose(
     grid, sky = setting.grid, np.array(point.unknowns.sky)
     width = math.sqrt(setting.beam_area(answer.response) / (2 * math.pi))
     places: list[np.ndarray] = []
-    fluxes, score = [], np.asarray(point.score.sky)
+    fluxes, sizes, score = [], [], np.asarray(point.score.sky)
     typical = answer.typical_information
     searchable = _NARROWEST < width < min(grid.shape) / 4
     for y, x, offset in _sharp_peaks(sky, width) if searchable else ():
@@ -49,12 +50,20 @@ def propose(
         if taken.any() and flux * np.sqrt(clarity) > _SIGMAS:
             patch -= taken
             places.append(place)
+            sizes.append(_variance(taken) / width**2)
             fluxes.append(flux * setting.beam_gain(place))
-    return Candidates(np.reshape(places, (-1, 2)), np.array(fluxes), sky, width * grid.pixel_size)
+    found = np.reshape(places, (-1, 2)), np.array(fluxes), np.array(sizes)
+    return Candidates(*found, sky, width * grid.pixel_size)
+
+
+def _variance(image: Plane) -> float:
+    """About its centroid, along one axis."""
+    places = np.indices(image.shape).reshape(2, -1)
+    return float(np.trace(np.cov(places, aweights=image.ravel(), ddof=0)) / 2)
 
 
 def _sharp_peaks(sky: Plane, width: float) -> list[tuple[int, int, np.ndarray]]:
-    """Each with its offset in x and y, from a parabola in ln s."""
+    """Each with its offset in x and y, from a parabola in ln s or its centroid."""
     padded, peak = np.pad(sky, 1), sky > 0
     for dy, dx in np.ndindex(3, 3):
         peak &= sky >= padded[dy : dy + sky.shape[0], dx : dx + sky.shape[1]]
@@ -64,6 +73,10 @@ def _sharp_peaks(sky: Plane, width: float) -> list[tuple[int, int, np.ndarray]]:
     sides = np.log(np.maximum(np.where(sides > 0, sides, sides[::-1]), 1e-300))
     bend = 2 * np.log(sky[y, x]) - sides.sum(axis=0)
     offsets = (sides[1] - sides[0]) / (2 * np.maximum(bend, 1e-12))
+    # A peak under a pixel wide is no Gaussian, but its centroid is right.
+    block = np.lib.stride_tricks.sliding_window_view(padded, (3, 3))[y, x]
+    moments = np.stack([block.sum(axis=1), block.sum(axis=2)]) @ [-1, 0, 1]
+    offsets = np.where(bend.mean(axis=0) > 3, moments / block.sum(axis=(1, 2)), offsets)
     sharp = bend.mean(axis=0) * (width**2 + 0.5) > 0.7
     return [(y[i], x[i], offsets[:, i]) for i in np.argsort(-sky[y, x]) if sharp[i]]
 

@@ -12,8 +12,10 @@ from jaxtyping import Float, PRNGKeyArray
 
 from radjax import checks
 from radjax.compiling import compiled
+from radjax.imaging.field import BLIND
 from radjax.imaging.maps import Plane
 from radjax.imaging.probes import Answer, Reading, ask, roughness, seed, zeros_like
+from radjax.imaging.setting import Setting
 from radjax.imaging.sources import Placed
 from radjax.likelihoods.likelihood import Unknowns
 from radjax.linear import Scalar
@@ -45,12 +47,16 @@ class Posterior:
     placed: Placed | None
     inflation: float
 
-    def loosened(self, reading: Reading, beam_area: float) -> Self:
+    def loosened(self, reading: Reading, setting: Setting) -> Self:
         """With a weak prior, blind to positivity, that lets even empty sky vary by the noise."""
         sky, answer = np.asarray(self.fitted.unknowns.sky), reading.answer
         used = answer.information > 0
-        beam, noise = max(beam_area, 1), np.sqrt(self.inflation / answer.typical_information)
-        lifted = used * (sky + max(sky[used].mean(), noise / beam))
+        beam = max(setting.beam_area(np.asarray(answer.response)), 1)
+        information: Any = answer.typical_information
+        if setting.observation.instrument.beam is not None:
+            information = np.clip(answer.information, BLIND**2 * information, information)
+        noise = used * np.sqrt(self.inflation / information)
+        lifted = used * (sky + np.maximum(sky[used].mean(), noise / beam))
         penalty = Adaptive.uniform(sky.shape)
         problem = replace(self.problem, penalty=penalty)
         parameters = max(reading.sky_parameters, 1)
@@ -59,7 +65,7 @@ class Posterior:
             2 * float(roughness(problem, sky)), 5 * parameters * lifted[used].mean()
         )
         weight = _LOOSE * self.inflation * evidence
-        spread = max(_UNSEEN * lifted.sum(), _FAINTEST * noise * np.sqrt(used.sum() / beam))
+        spread = max(_UNSEEN * lifted.sum(), _FAINTEST * np.sqrt(np.sum(noise**2) / beam))
         mass = self.inflation * lifted.sum() / (2 * weight * spread**2)
         penalty = replace(penalty, mass=checks.on_device(np.float64(mass)))
         price = jax.tree.map(np.zeros_like, problem.price)

@@ -29,6 +29,7 @@ def simulate(
     With a quantizer the signals are rounded first, and the result is corrected for that.
     """
     instrument.known_noise("simulate")
+    checks.random_key(key)
     snapshots = checks.numbers(instrument.snapshots, "snapshots")
     checks.require(
         (snapshots >= instrument.antennas) | (snapshots % 1 == 0),

@@ -92,6 +92,43 @@ def test_points_are_found_between_pixels_and_do_not_ring(observe, point_at):
     assert np.hypot(l - truths[0][1], m - truths[0][2]) < fit.grid.pixel_size
 
 
+@pytest.mark.parametrize("flux", [5e3, 1e6])
+def test_a_point_between_pixels_far_above_the_noise(observe, point_at, flux):
+    observation, grid = observe(np.zeros((48, 48)), snapshots=10**6)
+    exact = observation.replace(covariance=point_at(flux, 0.7e-4, -0.5e-4) + 2304 * np.eye(27))
+    fit = rj.reconstruct(exact, grid)
+    assert [point.flux for point in fit.points] == [pytest.approx(flux, rel=1e-3)]
+    assert fit.notes == ()
+
+
+def test_a_point_just_off_the_grid_is_reported(observe, point_at):
+    fit = rj.reconstruct(*observe(np.zeros((48, 48)), extra=point_at(500, 5.05e-4, 0.0)))
+    assert any("just outside the field" in note for note in fit.notes)
+
+
+def test_a_faint_source_has_an_error_no_less_than_the_noise(observe, point_at):
+    sensitivity = 2304.0 / np.sqrt(2000 * 3 * 27**2)
+    fits = [
+        rj.reconstruct(*observe(np.zeros((48, 48)), seed, extra=point_at(3 * sensitivity, 0, 0)))
+        for seed in range(8)
+    ]
+    disc = np.hypot(*fits[0].grid.directions) < 1e-4
+    flux, deviation = np.transpose([fit.flux(disc) for fit in fits])
+    assert np.all(deviation > sensitivity)
+    assert np.all(abs(flux - 3 * sensitivity) < 3 * deviation)
+
+
+def test_a_narrow_primary_beam_leaves_the_flux_at_its_centre_right(observe, point_at):
+    observation, grid = observe(np.zeros((48, 48)), extra=point_at(500, 0, 0))
+    instrument = observation.instrument.replace(beam=rj.GaussianBeam(width=2e-4))
+    observation = rj.Observation(instrument, observation.covariance)
+    fit = rj.reconstruct(observation, grid, rj.Good())
+    flux, deviation = fit.flux(np.hypot(*grid.directions) < 8e-5)
+    assert abs(flux - 500) < 2 * deviation < 80
+    assert any("primary beam" in note for note in fit.notes)
+    assert rj.default_grid(observation).width < 5e-4
+
+
 @pytest.mark.parametrize(("others_size", "points"), [(0.0, 4), (1.2, 0)])
 def test_a_doubtful_source_is_judged_by_its_company(observe, others_size, points):
     y, x = np.indices((48, 48))
@@ -186,6 +223,14 @@ def test_explicit_fit_is_a_stationary_point_and_solve_agrees(small):
 
     images = jax.jit(jax.vmap(image))(jnp.stack([observation.covariance] * 100))
     np.testing.assert_allclose(images[-1], fit.image, rtol=1e-3)
+
+
+def test_a_seed_is_not_a_key(spiral):
+    sky, fit = spiral
+    with pytest.raises(rj.InputError, match="key must be a key"):
+        fit.samples(0, 2)
+    with pytest.raises(rj.InputError, match="key must be a key"):
+        rj.simulate(sky, fit.observation.instrument, fit.grid, key=0)
 
 
 def test_step_limits(small):
