@@ -30,7 +30,7 @@ def propose(
 ) -> Candidates:
     """At `most` so many, brightest first, and none near a place already `tried`."""
     grid, sky = setting.grid, np.array(point.unknowns.sky)
-    width = math.sqrt(setting.beam_area(answer.response) / (2 * math.pi))
+    width = math.sqrt(setting.beam_area(np.asarray(answer.response)) / (2 * math.pi))
     places: list[np.ndarray] = []
     fluxes, sizes, score = [], [], np.asarray(point.score.sky)
     typical = answer.typical_information

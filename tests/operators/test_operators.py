@@ -2,7 +2,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import radjax as rj
@@ -57,6 +57,7 @@ def test_every_operator_is_the_sum_of_outer_products(case):
         assert all(map(close, found, expected)), kind
 
 
+@example(464, 0.248, 1e-12)  # many fringes
 @given(st.integers(8, 600), st.floats(1e-4, 0.5), st.sampled_from([1e-4, 1e-8, 1e-12]))
 def test_compressed_axis_keeps_its_accuracy(pixels, bandwidth, accuracy):
     nodes, combine = map(np.asarray, separable.plan_axis(pixels, bandwidth, accuracy))
