@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from radjax import checks
-from radjax.imaging.peaks import Candidates
+from radjax.imaging.peaks import Candidates, clutter
 from radjax.imaging.probes import ask, zeros_like
 from radjax.imaging.setting import Setting
 from radjax.likelihoods.likelihood import Unknowns
@@ -23,6 +23,9 @@ _BLUR, _MISFIT_BLUR = 0.02, 0.1
 # A point needs these odds, with the other sources counted in. Its own size must give one to one
 # for each such step in its error, or good company would make a point of any faint knot.
 _ODDS, _ERROR_STEP = 6.0, 0.055
+# A corner of a sharp edge looks like a point to a smooth prior. So fine structure that is as
+# bright as a source nearby adds this to the error of its size.
+_MIMICRY = 0.08
 # Sources this many beam widths apart hardly covary, and can share a solve.
 _APART = 8.0
 
@@ -81,7 +84,7 @@ class Verdict(NamedTuple):
     uses: int
 
 
-def vet(points: Points, problem: Problem, point: Point, exact: bool) -> Verdict:
+def vet(setting: Setting, points: Points, problem: Problem, point: Point, exact: bool) -> Verdict:
     """Judge the sizes of a fit in which they were free."""
     values = np.asarray(point.unknowns.extras[0])
     alive = occupied(points) & (values[:, FLUX] > 0)
@@ -89,8 +92,12 @@ def vet(points: Points, problem: Problem, point: Point, exact: bool) -> Verdict:
     size = np.maximum(values[:, SIZE] - (0 if exact else _MISFIT_BLUR), 0)
     error = np.sqrt(variance + _BLUR**2)
     resolved = alive & (size > 3 * error)
+    concrete = jax.device_get(points)
+    places, fluxes = concrete.directions(values)[alive], concrete.fluxes(values)[alive]
+    nearby = clutter(setting.grid, np.asarray(point.unknowns.sky), places, float(points.width))
+    mimicry = nearby * [setting.beam_gain(each) for each in places] / fluxes
     passed = alive & ~resolved
-    passed[alive] &= are_points(size[alive], error[alive])
+    passed[alive] &= are_points(size[alive], np.hypot(error[alive], _MIMICRY * mimicry))
     return Verdict(passed, resolved, np.hypot(values[:, SIZE].clip(0), error), uses)
 
 

@@ -1,7 +1,7 @@
 """The conventional maps: dirty map, point-spread function, clean beam and restored image."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -30,6 +30,10 @@ class Beam:
     major: float
     minor: float
     angle: float
+
+    @classmethod
+    def round(cls, deviation: float) -> Self:
+        return cls(_FWHM * deviation, _FWHM * deviation, 0.0)
 
     def area(self, grid: Grid) -> float:
         """In pixels."""

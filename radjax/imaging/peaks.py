@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from radjax.imaging.maps import Plane
+from radjax.imaging.maps import Beam, Plane
 from radjax.imaging.probes import Answer
 from radjax.imaging.setting import Setting
+from radjax.model import Grid
 from radjax.solvers import Point
 
 # Fainter than this, no source can be shown to be unresolved, and none rings.
@@ -54,6 +55,16 @@ def propose(
             fluxes.append(flux * setting.beam_gain(place))
     found = np.reshape(places, (-1, 2)), np.array(fluxes), np.array(sizes)
     return Candidates(*found, sky, width * grid.pixel_size)
+
+
+def clutter(
+    grid: Grid, sky: Plane, places: Float[np.ndarray, "sources 2"], width: float
+) -> Float[np.ndarray, " sources"]:
+    """The most flux in a beam that the sky's fine structure has near each place."""
+    beam, (l, m) = Beam.round(width), grid.directions
+    fine = abs(beam.area(grid) * sky - beam.convolve(sky, grid))
+    near = (np.hypot(l - east, m - north) < 3 * width for east, north in places)
+    return np.array([fine.max(where=each, initial=0) for each in near])
 
 
 def _variance(image: Plane) -> float:

@@ -164,7 +164,7 @@ def _searched(
             break
     real = setting.likelihood.index(UnknownNoise) is not None and trial.tuning.inflation > 2
     exact = not real and trial.tuning.excess is None
-    verdict = detection.vet(points, problem, state.point, exact)
+    verdict = detection.vet(setting, points, problem, state.point, exact)
     uses = trial.uses + verdict.uses
     if not verdict.passed[known:].any():
         return now._replace(uses=uses), False

@@ -101,6 +101,13 @@ def test_a_point_between_pixels_far_above_the_noise(observe, point_at, flux):
     assert fit.notes == ()
 
 
+def test_the_horns_of_a_crescent_are_no_points():
+    sky, grid = rj.phantom("shapes", 128), rj.Grid(128, 1e-3 / 128)
+    instrument = rj.Instrument(rj.y_array(), 100_000, sky.sum())
+    fit = rj.reconstruct(rj.simulate(sky, instrument, grid, key=jax.random.key(0)), grid)
+    assert fit.points == ()
+
+
 def test_a_point_just_off_the_grid_is_reported(observe, point_at):
     fit = rj.reconstruct(*observe(np.zeros((48, 48)), extra=point_at(500, 5.05e-4, 0.0)))
     assert any("just outside the field" in note for note in fit.notes)
