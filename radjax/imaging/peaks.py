@@ -44,15 +44,17 @@ def propose(
         if np.any(np.hypot(*(others - place).T) < 1.5 * width * grid.pixel_size):
             continue
         patch, taken = _compact_part(sky, y, x, max(2 * width, 2))
-        information = float(answer.information[y, x])
+        information, gain = float(answer.information[y, x]), setting.beam_gain(place)
+        if not (taken.any() and information > 0):
+            continue
         flux = taken.sum() + max(score[y, x], 0) / information
         # A bright source's own noise limits its flux, but hardly hides it.
-        clarity = np.sqrt(information * max(information, typical))
-        if taken.any() and flux * np.sqrt(clarity) > _SIGMAS:
+        clarity = np.sqrt(information * max(information, typical * gain**2))
+        if flux * np.sqrt(clarity) > _SIGMAS:
             patch -= taken
             places.append(place)
             sizes.append(_variance(taken) / width**2)
-            fluxes.append(flux * setting.beam_gain(place))
+            fluxes.append(flux * gain)
     found = np.reshape(places, (-1, 2)), np.array(fluxes), np.array(sizes)
     return Candidates(*found, sky, width * grid.pixel_size)
 
