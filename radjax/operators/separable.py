@@ -49,7 +49,7 @@ def node_count(pixels: int, bandwidth: float, accuracy: float) -> int:
     if bandwidth >= 0.5:
         return pixels // 2 + 1
     fringes = pixels * bandwidth
-    rank = fringes + 1.5 - np.log(accuracy) * np.log(3 * fringes + 8) / np.pi**2
+    rank = fringes + 0.75 - np.log(accuracy) * np.log(3 * fringes + 8) / np.pi**2
     return min(4 * int(np.ceil(rank / 4)), pixels // 2 + 1)
 
 
