@@ -12,6 +12,10 @@ from radjax.likelihoods.points import FLUX, SIZE, Points
 from radjax.model import Grid
 from radjax.solvers import Point, Problem
 
+# Where the beam's σ spans more pixels than this, no data can confine a source to one of them. It
+# is then spread by this share of the excess.
+_OVERSAMPLED, _UNRESOLVED = 12, 0.15
+
 
 class PointSource(NamedTuple):
     """Positions are direction cosines. Errors are one sigma, with all other unknowns free."""
@@ -30,9 +34,9 @@ class Placed(NamedTuple):
     slots: np.ndarray
     places: Float[np.ndarray, "sources 2"]
     units: Float[np.ndarray, " sources"]
-    pixels: np.ndarray  # (sources, 9), in `ravel` order
-    shares: Float[np.ndarray, "sources 9"]
-    share_variances: Float[np.ndarray, "sources 9"]  # from the errors of the places
+    pixels: np.ndarray  # (sources, near), in `ravel` order
+    shares: Float[np.ndarray, "sources near"]
+    share_variances: Float[np.ndarray, "sources near"]  # from the errors of the places
     shape: tuple[int, int]
 
     def fluxes(self, values: ArrayLike) -> Float[np.ndarray, " sources"]:
@@ -45,7 +49,7 @@ class Placed(NamedTuple):
         """The variance of `image` that comes from the errors of the places."""
         return self._laid(self.fluxes(values)[:, None] ** 2 * self.share_variances)
 
-    def _laid(self, parts: Float[np.ndarray, "sources 9"]) -> Plane:
+    def _laid(self, parts: Float[np.ndarray, "sources near"]) -> Plane:
         total = np.bincount(self.pixels.ravel(), parts.ravel(), np.prod(self.shape))
         return total.reshape(self.shape)
 
@@ -76,13 +80,16 @@ def place(setting: Setting, points: Points, problem: Problem, point: Point) -> P
     units = scale / [setting.beam_gain(each) for each in places]
     sides = np.array(grid.shape[::-1])
     exact = places / grid.pixel_size + sides // 2
-    around = np.clip(np.rint(exact), 0, sides - 1).astype(int)[:, None] + list(np.ndindex(3, 3)) - 1
+    blur = _UNRESOLVED * max(width / grid.pixel_size - _OVERSAMPLED, 0)
+    reach = 1 + int(3 * blur)
+    around = np.clip(np.rint(exact), 0, sides - 1).astype(int)[:, None] - reach
+    around = around + list(np.ndindex(2 * reach + 1, 2 * reach + 1))
     pixels = np.clip(around, 0, sides - 1) @ [1, sides[0]]
     usable = np.all((around >= 0) & (around < sides), axis=2) & (
         np.asarray(point.unknowns.sky).ravel()[pixels] > 0
     )
     variance = variances(points, problem, point, FLUX + 1, groups=2, tolerance=0.05)[0][slots]
-    doubt = width / grid.pixel_size * np.sqrt(variance) + 1e-6
+    doubt = np.hypot(width / grid.pixel_size * np.sqrt(variance), blur) + 1e-6
     distance = np.sum((around - exact[:, None]) ** 2, axis=2) + 1e6 * ~usable
     nearest = distance.min(axis=1, keepdims=True)
     on_pixel = np.exp((nearest - distance) / (2 * doubt[:, None] ** 2))

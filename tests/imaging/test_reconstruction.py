@@ -108,6 +108,14 @@ def test_the_horns_of_a_crescent_are_no_points():
     assert fit.points == ()
 
 
+def test_a_point_is_spread_on_a_grid_far_finer_than_the_beam(observe, point_at):
+    observation, _ = observe(np.zeros((48, 48)), extra=point_at(2000, 0, 0))
+    fit = rj.reconstruct(observation, rj.Grid(128, 2e-6))
+    assert len(fit.points) == 1
+    assert fit.image.sum() == pytest.approx(2000, rel=0.05)
+    assert fit.image.max() < 0.2 * 2000
+
+
 def test_a_point_just_off_the_grid_is_reported(observe, point_at):
     fit = rj.reconstruct(*observe(np.zeros((48, 48)), extra=point_at(500, 5.05e-4, 0.0)))
     assert any("just outside the field" in note for note in fit.notes)
