@@ -8,6 +8,8 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from radjax import checks
+from radjax.imaging.hedging import Hedge, hedges_for
+from radjax.imaging.odds import odds_on_points
 from radjax.imaging.peaks import Candidates, clutter
 from radjax.imaging.probes import ask, zeros_like
 from radjax.imaging.setting import Setting
@@ -16,13 +18,9 @@ from radjax.likelihoods.points import FLUX, FREE, HALO, HELD, SIZE, Points
 from radjax.solvers import Point, Problem
 
 SLOTS = (16, 64, 256)  # Each count compiles once. The last is the most that a fit holds.
-# Squared sizes are over the beam's. A compact source that is no point has one of these.
-_SIZES = np.linspace(0.11, 0.47, 55)
-# Diffuse light under a point blurs it by this much, and a model that is not exact by this more.
-_BLUR, _MISFIT_BLUR = 0.02, 0.1
-# A point needs these odds, with the other sources counted in. Its own size must give one to one
-# for each such step in its error, or good company would make a point of any faint knot.
-_ODDS, _ERROR_STEP = 6.0, 0.055
+# Squared sizes are over the beam's. Diffuse light under a point blurs it by this much, and a
+# model that is not exact by this more.
+_BLUR, _MISFIT_BLUR = 0.02, 0.125
 # A corner of a sharp edge looks like a point to a smooth prior. So fine structure that is as
 # bright as a source nearby adds this to the error of its size.
 _MIMICRY = 0.08
@@ -81,6 +79,7 @@ class Verdict(NamedTuple):
     passed: Bool[np.ndarray, " slots"]
     resolved: Bool[np.ndarray, " slots"]
     sizes: Float[np.ndarray, " slots"]  # squared, over the beam's, and never below their errors
+    hedges: dict[int, tuple[Hedge, ...]]  # for each slot that failed
     uses: int
 
 
@@ -96,23 +95,16 @@ def vet(setting: Setting, points: Points, problem: Problem, point: Point, exact:
     places, fluxes = concrete.directions(values)[alive], concrete.fluxes(values)[alive]
     nearby = clutter(setting.grid, np.asarray(point.unknowns.sky), places, float(points.width))
     mimicry = nearby * [setting.beam_gain(each) for each in places] / fluxes
+    odds = odds_on_points(size[alive], np.hypot(error[alive], _MIMICRY * mimicry))
     passed = alive & ~resolved
-    passed[alive] &= are_points(size[alive], np.hypot(error[alive], _MIMICRY * mimicry))
-    return Verdict(passed, resolved, np.hypot(values[:, SIZE].clip(0), error), uses)
-
-
-def are_points(
-    size: Float[np.ndarray, " sources"], error: Float[np.ndarray, " sources"]
-) -> Bool[np.ndarray, " sources"]:
-    """Weigh a size of zero against `_SIZES`. A field's compact sources tend to be alike, so the
-    share of points among them is inferred too, under Jeffreys' prior."""
-    gain = (size**2 - (size - _SIZES[:, None]) ** 2) / (2 * error**2)
-    own = 1 / np.exp(gain.clip(-30, 30)).mean(axis=0)
-    share = np.sin(np.pi / 2 * (np.arange(64) + 0.5) / 64)[:, None] ** 2
-    either = share * own + 1 - share
-    support = np.log(either).sum(axis=1)
-    chance = np.average(share * own / either, axis=0, weights=np.exp(support - support.max()))
-    return (own > error / _ERROR_STEP) & (chance > _ODDS * (1 - chance))
+    passed[alive] &= odds.are_points
+    rows = np.column_stack([places, size[alive], odds.error, odds.stakes * ~resolved[alive]])
+    hedges = {
+        slot: tuple(hedges_for(float(points.width), *row))
+        for slot, row in zip(np.flatnonzero(alive).tolist(), rows.tolist(), strict=True)
+        if exact and not passed[slot]
+    }
+    return Verdict(passed, resolved, np.hypot(values[:, SIZE].clip(0), error), hedges, uses)
 
 
 def variances(

@@ -11,8 +11,9 @@ from radjax import checks
 from radjax.imaging import misfit, notes, sources
 from radjax.imaging.detection import occupied
 from radjax.imaging.field import Outside, emission_outside
+from radjax.imaging.hedging import reshaping
 from radjax.imaging.maps import Maps, Plane, restore
-from radjax.imaging.posterior import Posterior, image_of, render
+from radjax.imaging.posterior import Posterior, image_of
 from radjax.imaging.probes import Reading, misfits, read
 from radjax.imaging.running import Run
 from radjax.imaging.search import FINAL
@@ -46,13 +47,12 @@ class Fit:
     @cached_property
     def image(self) -> Image:
         """All the sky's power, in power per pixel, point sources included."""
-        image = image_of(self.run.state.point.unknowns, self.run.problem.operator, self._placed)
-        return checks.on_device(np.maximum(image, 0))
+        return checks.on_device(self._fitted + self._reshaping[0])
 
     @property
     def diffuse(self) -> Image:
         """The image without its point sources."""
-        return render(self.run.problem.operator, self.run.state.point.unknowns.sky)
+        return checks.on_device(self._sky + self._reshaping[0])
 
     @property
     def weight(self) -> float:
@@ -119,13 +119,14 @@ class Fit:
             else 1.0 * np.asarray(self.grid.region(region))
         )
         correction, deviation = self._loosened.flux_error(inside)
-        return float(np.sum(inside * np.asarray(self.image))) + correction, deviation
+        return float(np.sum(inside * self._fitted)) + correction, deviation
 
     def uncertainty(self, draws: int = 12) -> Plane:
         """A standard deviation for each pixel. On grids of over 256 pixels it is pooled from
         posterior `draws`, and good to about 15% with the default number."""
         draws = checks.whole_number(draws, "draws")
-        return self._posterior.uncertainty(draws, self._reading.resolution)
+        deviation = self._posterior.uncertainty(draws, self._reading.resolution)
+        return np.sqrt(deviation**2 + self._reshaping[1])
 
     def samples(self, key: PRNGKeyArray, count: int = 1) -> Float[np.ndarray, "count ny nx"]:
         """Skies drawn from the Laplace approximation to the posterior, cut off at zero."""
@@ -143,10 +144,10 @@ class Fit:
             observation = observation.replace(instrument=instrument.replace(gains=gains))
         operator = run.problem.operator if run.setting.sieve is None else None
         options: Any = {"operator": operator, "residual": self._residual}
-        natural = maps = restore(self.diffuse, observation, self.grid, **options)
+        natural = maps = restore(self._sky, observation, self.grid, **options)
         if run.tuning.excess is not None:  # Or the short baselines' misfit would swamp the map.
             reweighted = observation.replace(weights=run.setting.precision(run.tuning.excess))
-            maps = restore(self.diffuse, reweighted, self.grid, **options)
+            maps = restore(self._sky, reweighted, self.grid, **options)
         restored = maps.restored
         if self._placed is not None:
             values = run.state.point.unknowns.extras[0]
@@ -195,6 +196,19 @@ class Fit:
         return likelihood.components[index], np.asarray(
             gathered(self.run.state.point.unknowns.extras[index])
         )
+
+    @property
+    def _sky(self) -> Plane:
+        return image_of(self.run.state.point.unknowns, self.run.problem.operator)
+
+    @cached_property
+    def _fitted(self) -> Plane:
+        unknowns, operator = self.run.state.point.unknowns, self.run.problem.operator
+        return np.maximum(image_of(unknowns, operator, self._placed), 0)
+
+    @cached_property
+    def _reshaping(self) -> tuple[Plane, Plane]:
+        return reshaping(self._sky, self.grid, self.run.plan.hedges)
 
     @cached_property
     def _placed(self) -> Placed | None:

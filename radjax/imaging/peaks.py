@@ -43,7 +43,7 @@ def propose(
         others = np.reshape([*tried, *places], (-1, 2))
         if np.any(np.hypot(*(others - place).T) < 1.5 * width * grid.pixel_size):
             continue
-        patch, taken = _compact_part(sky, y, x, max(2 * width, 2))
+        window, taken = compact_part(sky, y, x, width)
         information, gain = float(answer.information[y, x]), setting.beam_gain(place)
         if not (taken.any() and information > 0):
             continue
@@ -51,7 +51,7 @@ def propose(
         # A bright source's own noise limits its flux, but hardly hides it.
         clarity = np.sqrt(information * max(information, typical * gain**2))
         if flux * np.sqrt(clarity) > _SIGMAS:
-            patch -= taken
+            sky[window] -= taken
             places.append(place)
             sizes.append(_variance(taken) / width**2)
             fluxes.append(flux * gain)
@@ -94,13 +94,16 @@ def _sharp_peaks(sky: Plane, width: float) -> list[tuple[int, int, np.ndarray]]:
     return [(y[i], x[i], offsets[:, i]) for i in np.argsort(-sky[y, x]) if sharp[i]]
 
 
-def _compact_part(sky: Plane, y: int, x: int, reach: float) -> tuple[Plane, Plane]:
-    """A view of the sky about a peak, and what stands above its rim: nothing, on a ridge."""
+def compact_part(sky: Plane, y: int, x: int, width: float) -> tuple[tuple[slice, slice], Plane]:
+    """The pixels about a peak, and what stands there above its rim: nothing, on a ridge.
+    `width` is the beam's standard deviation, in pixels."""
+    reach = max(2 * width, 2)
     rows, columns = (slice(max(i - math.ceil(reach), 0), i + math.ceil(reach) + 1) for i in (y, x))
     patch = sky[rows, columns]
     down, across = np.indices(patch.shape)
     distance = np.hypot(down + rows.start - y, across + columns.start - x) / reach
     rim = patch[(abs(distance - 0.85) < 0.2) & (patch > 0)]
     if not rim.size or sky[y, x] < 2.5 * np.quantile(rim, 0.85):
-        return patch, np.zeros_like(patch)
-    return patch, 0.98 * np.maximum(patch - np.median(rim), 0) * np.exp(-((distance / 1.1) ** 6))
+        return (rows, columns), np.zeros_like(patch)
+    above = np.maximum(patch - np.median(rim), 0)
+    return (rows, columns), 0.98 * above * np.exp(-((distance / 1.1) ** 6))

@@ -10,6 +10,7 @@ from radjax import checks
 from radjax.errors import InputError
 from radjax.imaging.detection import empty_slots
 from radjax.imaging.fit import Fit
+from radjax.imaging.hedging import Hedge
 from radjax.imaging.reconstruction import make_setting
 from radjax.imaging.running import Run, restored
 from radjax.imaging.search import Plan
@@ -76,7 +77,8 @@ def fit_from_record(
     penalty = _penalty(facts["penalty"], arrays, penalty)
     tuning = Tuning(penalty, facts["weight"], facts["inflation"], arrays.get("excess"), points)
     plan = Plan(**facts["plan"])
-    plan = replace(plan, trials=tuple(Trial(*x) for x in plan.trials), tried=tuple(plan.tried))
+    trials, hedges = tuple(map(Trial._make, plan.trials)), tuple(map(Hedge._make, plan.hedges))
+    plan = replace(plan, trials=trials, tried=tuple(plan.tried), hedges=hedges)
     unknowns = Unknowns(arrays["sky"], tuple(_listed("extras", arrays)))
     run = Run.beginning(setting, plan, tuning, FisherScoring(), arrays["start"], unknowns)
     state = run.state._replace(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from radjax.imaging import detection, misfit, weights
+from radjax.imaging.hedging import Hedge
 from radjax.imaging.peaks import propose
 from radjax.imaging.probes import Reading, read, roughness
 from radjax.imaging.setting import Setting, Tuning
@@ -15,7 +16,7 @@ from radjax.likelihoods.components import UnknownNoise
 from radjax.likelihoods.likelihood import Unknowns
 from radjax.operators.sharded import gathered
 from radjax.penalties.adaptive import Adaptive, adapt
-from radjax.solvers import FisherScoring, Point, Problem, loop
+from radjax.solvers import FisherScoring, Point, Problem, State, loop
 
 FINAL = "final fit"
 WEIGHING, ADAPTING = "choosing the weight", "adapting the prior"
@@ -23,6 +24,8 @@ WEIGHING, ADAPTING = "choosing the weight", "adapting the prior"
 _MOST_TRIALS = 16
 _MOST_SEARCHES = 6
 _ROUNDS_PER_SEARCH = 3
+# In nats. A size is the last thing to settle, as the sky around a source trades flux with it.
+_SIZE_TOLERANCE = 0.5
 # A round need not converge: the next revision changes its problem anyway.
 STEPS_PER_ROUND = 5
 # The first adaptations are soft, or they would lock in the noise of the first smooth fit.
@@ -43,6 +46,7 @@ class Plan:
     trials: tuple[Trial, ...] = ()
     searches: int = 0
     tried: tuple[tuple[float, float], ...] = ()  # the places of candidates that have had a verdict
+    hedges: tuple[Hedge, ...] = ()
     adaptations: int = 0
     resolution: float = 0.0
 
@@ -152,9 +156,8 @@ def _searched(
         tuning = tuning._replace(weight=tuning.weight * reading.penalty / left)
     trial = Revision(plan, tuning, unknowns, now.uses)
     for _ in range(_ROUNDS_PER_SEARCH):
-        problem, solver = setting.problem(trial.tuning), FisherScoring()
-        state = loop.begin(problem, solver, trial.unknowns)
-        state, _ = loop.run(problem, solver, state, 2 * STEPS_PER_ROUND, plan.tolerance)
+        problem = setting.problem(trial.tuning)
+        state = _solved(problem, trial.unknowns, plan.tolerance)
         reading = read(problem, state.point)
         uses = trial.uses + int(state.uses) + reading.uses
         trial, settled = _weighed(
@@ -162,18 +165,30 @@ def _searched(
         )
         if settled or plan.rule != "evidence":
             break
+    state = _solved(problem, trial.unknowns, _SIZE_TOLERANCE)
+    trial = trial._replace(unknowns=state.point.unknowns, uses=trial.uses + int(state.uses))
     real = setting.likelihood.index(UnknownNoise) is not None and trial.tuning.inflation > 2
     exact = not real and trial.tuning.excess is None
     verdict = detection.vet(setting, points, problem, state.point, exact)
     uses = trial.uses + verdict.uses
-    if not verdict.passed[known:].any():
-        return now._replace(uses=uses), False
+    changed = bool(verdict.passed[known:].any())
+    fresh = [x for slot, each in verdict.hedges.items() if changed or slot >= known for x in each]
+    retried = found.places @ [1, 1j]
+    kept = [x for x in plan.hedges if abs(retried - complex(x.l, x.m)).min() > x.width]
+    plan = replace(plan, hedges=(*kept, *fresh))
+    if not changed:
+        return now._replace(plan=plan, uses=uses), False
     # One that was only too faint gets another try, once the others have left the prior.
     places = np.asarray(points.anchor)[verdict.passed | verdict.resolved]
     tried = (*plan.tried, *map(tuple, places.tolist()))
     points, unknowns = detection.dismiss(setting, points, trial.unknowns, verdict)
     plan = replace(plan, searches=plan.searches + 1, tried=tried)
     return Revision(plan, trial.tuning._replace(points=points), unknowns, uses), True
+
+
+def _solved(problem: Problem, unknowns: Unknowns, tolerance: float) -> State:
+    state = loop.begin(problem, FisherScoring(), unknowns)
+    return loop.run(problem, FisherScoring(), state, 2 * STEPS_PER_ROUND, tolerance)[0]
 
 
 def _adapted(
