@@ -45,9 +45,12 @@ class Layout:
         count = len(places)
         if len(self.names) not in (0, count):
             raise InputError(f"there are {len(self.names)} names for {count} antennas")
+        if not isinstance(self.site, Site | None):
+            raise InputError(f"site must be a Site(latitude, longitude), not {self.site!r}")
         if self.earth_centred and self.site is None:
             raise InputError("an Earth-centred layout needs its site")
-        names = tuple(name or f"A{k:02}" for k, name in enumerate(self.names or [""] * count))
+        given = list(map(str, self.names)) or [""] * count
+        names = tuple(name or f"A{k:02}" for k, name in enumerate(given))
         object.__setattr__(self, "positions", np.pad(places, [(0, 0), (0, 3 - places.shape[1])]))
         object.__setattr__(self, "names", names)
         if self.diameters is not None:
@@ -72,6 +75,8 @@ def read_layout(path: PathLike) -> Layout:
 
 def write_layout(path: PathLike, layout: Layout) -> None:
     """A CASA `.cfg` file. Blanks in names become underscores, and an unknown diameter 1 m."""
+    if not isinstance(layout, Layout):
+        raise InputError(f"expected a radjax Layout(positions), not {type(layout).__name__}")
     site, places = layout.site, layout.positions
     lines = [f"# observatory={_word(layout.observatory) or 'unknown'}"]
     if site is not None:

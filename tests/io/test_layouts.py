@@ -14,6 +14,10 @@ NAMED = {
     "P1;-20;10,5;0,25\r\n;;;\r\nP2;40,75;300;1\r\nP3;6;-1500,5;-2\r\nEnd of table\r\n",
     "indexed": ',station,X (km),Y (km),z\n0,"P1",.0105,-.02,.25\n1,P2,.3,.04075,1\n'
     "2,P3,−1.5005,.006,-2\n",
+    "blanks": "id north east up name\n7 -20 10.5 .25 P1\n8 40.75 300 1 P2\n9 6 -1500.5 -2 P3",
+    "unit row": "name,NS,EW,height\n,m,kilometres,m\nP1,-20,.0105,.25\nP2,40.75,.3,1\n"
+    "P3,6,-1.5005,-2",
+    "remarks": "# ITRF x y z\n10.5 -20 .25 12 P1 #moved 3 m\n300 40.75 1 12 P2\n-1500.5 6 -2 12 P3",
     "name first": "P1, 10.5, -20, .25\nP2, 300, 40.75, 1 # moved\n#P9, 1, 2, 3\nP3, -1500.5, 6, -2",
 }
 
@@ -42,6 +46,13 @@ def test_tables_as_people_type_them(tmp_path, form):
         ("(1.5) 2 3\n(4.5) 5 6", "line 1: x is"),
         ("1,234;20\n5,678;30", "decimals or thousands"),
         ("1 5.5 6\n2 7 8\n3 9 4", "counts the rows"),
+        ("1001 5.5 6\n1002 7 8\n1007 9 4", "counts the rows"),
+        ("1.5 2 3 4 5 6\n7 8 9 1 2 3", "give each antenna a row"),
+        ("name x y\nPad 1 5 6\nPad 2 7 8", "line 2 has more columns than the heading"),
+        ("5\xa0109.5\t26.5\t1\n5\xa0119.5\t16.5\t2", "line 1: x is"),
+        ("# positions in km\n1.5 2\n3 4", "line 1 mentions km"),
+        ("x (wavelengths),y (wavelengths)\n1.5,2\n3,4", "x is in wavelengths"),
+        ("# lat lon\n52.1 6.3\n52.2 6.4", "latitudes or longitudes"),
         ("lat,lon\n52.1,6.3\n52.2,6.4", "latitudes or longitudes"),
         ("#coordsys=UTM\n627801 7453100 5029 12", "UTM is not read"),
         ("#coordsys=XYZ\n1 2 3 12", "from the Earth's centre"),
@@ -80,6 +91,12 @@ def test_a_written_layout_keeps_its_site_and_its_text_stays_text(tmp_path):
     again = rj.read_layout(tmp_path / "out.cfg")
     assert again.positions.tolist() == PLACES
     assert (again.site, again.names) == (layout.site, ("north_pad", "_2", "a_1_2_3_4"))
+
+
+def test_names_may_be_numbers_but_a_site_is_a_site():
+    assert rj.Layout(PLACES, np.arange(3)).names == ("0", "1", "2")
+    with pytest.raises(rj.InputError, match="must be a Site"):
+        rj.Layout(PLACES, site=(34, -107))
 
 
 def test_real_files(shared_data):
