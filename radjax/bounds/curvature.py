@@ -78,8 +78,11 @@ class Curvature:
         inside = self.units > 0
         return jnp.where(inside, gradient.sky / jnp.where(inside, self.units, 1), 0)
 
-    def solve(self, b: Unknowns, ridge: Scalar | None = None) -> tuple[Unknowns, Bool[Array, ""]]:
-        """(H + ridge)⁻¹b, and whether it was found."""
+    def solve(
+        self, b: Unknowns, ridge: Scalar | None = None, strict: ArrayLike = False
+    ) -> tuple[Unknowns, Bool[Array, ""]]:
+        """(H + ridge)⁻¹b, and whether it was found. `strict` holds the residual's norm to the
+        tolerance, and not its square."""
 
         def multiply(x: Unknowns) -> Unknowns:
             return (
@@ -104,18 +107,19 @@ class Curvature:
         # On a singular matrix the value can settle while part of b is never reached.
         residual = add(b, multiply(x), -1.0)
         left, whole = dot(residual, precondition(residual)), dot(b, precondition(b))
-        return x, left <= self.tolerance * whole
+        return x, left <= self.tolerance * jnp.where(strict, self.tolerance, 1) * whole
 
-    def response(self, region: Image) -> Response:
+    def response(self, region: Image, strict: ArrayLike = False) -> Response:
         b = self.gradient(region)
-        x, found = self.solve(b)
+        x, found = self.solve(b, strict=strict)
         seen = self.newton.fisher(x)
         parts = dot(b, x), dot(x, seen), self.image(seen)
         return Response(*(jnp.where(found, part, jnp.inf) for part in parts))
 
-    def responses(self, regions: Array) -> Response:
-        """To one region, or to each of a stack."""
-        return self.response(regions) if regions.ndim == 2 else lax.map(self.response, regions)
+
+def each_region(function: Callable[[Image], Any], regions: Array) -> Any:
+    """Of one region, or of each of a stack."""
+    return function(regions) if regions.ndim == 2 else lax.map(function, regions)
 
 
 def filled(sky: Image) -> Image:

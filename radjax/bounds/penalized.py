@@ -11,7 +11,7 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from radjax import checks
-from radjax.bounds.curvature import MAX_STEPS, TOLERANCE, Curvature, Response, filled
+from radjax.bounds.curvature import MAX_STEPS, TOLERANCE, Curvature, Response, each_region, filled
 from radjax.bounds.information import Scene, checked_images, joint_information
 from radjax.bounds.inversion import Bound, existing
 from radjax.bounds.pixels import marginal
@@ -130,7 +130,7 @@ class PenalizedEstimator(eqx.Module):
 
 @jax.jit
 def _respond(estimator: PenalizedEstimator, regions: Array) -> Response:
-    return estimator.curvature().responses(regions)
+    return each_region(estimator.curvature().response, regions)
 
 
 @jax.jit

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
-from radjax import checks
-from radjax.bounds.curvature import Curvature
+from radjax import checks, hermitian
+from radjax.bounds.curvature import Curvature, each_region
 from radjax.bounds.information import (
     Basis,
     Scene,
@@ -20,6 +20,7 @@ from radjax.bounds.information import (
 )
 from radjax.bounds.inversion import Bound, existing, invert
 from radjax.bounds.receiver import Names
+from radjax.linear import dot
 from radjax.model import Grid, Instrument
 from radjax.operators import Operator
 from radjax.operators.base import Image
@@ -136,4 +137,15 @@ def _flux_variances(information: Array, basis: Basis | None, regions: Array) -> 
 
 @jax.jit
 def _iterated_variances(scene: Scene, regions: Array) -> Array:
-    return Curvature(scene).responses(regions).laplace_variance
+    """A smooth region is nearly in the range of a singular F, so very little may be left of it.
+    Only the total flux is sure to be in range, because the autocorrelations measure it."""
+    curvature, operator, receiver = Curvature(scene), scene.operator, scene.receiver
+    total = operator.adjoint(hermitian.from_diagonal(jnp.ones_like(receiver.noise_power)))
+
+    def variance(region: Image) -> Array:
+        c = operator.inside(region)
+        other = dot(c, total) ** 2 < (1 - 1e-12) * dot(c, c) * dot(total, total)
+        strict = other | bool(receiver.unknown or receiver.quantizer)
+        return curvature.response(region, strict).laplace_variance
+
+    return each_region(variance, regions)

@@ -88,6 +88,15 @@ def test_without_a_matrix_a_missing_bound_is_still_refused(scene, blind, region,
         rj.flux_bound(*blind, region)
 
 
+def test_without_a_matrix_a_smooth_region_is_refused_but_not_the_total(monkeypatch):
+    grid = rj.Grid(24, 1e-3 / 24)
+    scene = np.ones((24, 24)), rj.Instrument(rj.y_array(looks=1, cycles=4), 500, 576.0), grid
+    monkeypatch.setattr(pixels, "DENSE_PIXELS", 0)
+    assert_allclose(rj.flux_bound(*scene, scene[0]), 157.8, 0.01)  # From the matrix.
+    with pytest.raises(rj.InputError, match="singular"):
+        rj.flux_bound(*scene, np.exp(-np.sum(grid.directions**2, axis=0) / 3e-4**2))
+
+
 def test_bounds_transform_in_sky_positions_and_noise(scene):
     sky, instrument, grid = scene
     square = rj.Grid(6, grid.pixel_size, "square")
