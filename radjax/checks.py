@@ -1,5 +1,7 @@
 """Checks at the public boundary. Values are checked only when concrete; shapes always."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import jax
@@ -32,6 +34,17 @@ def random_key(key: Any) -> Any:
     except (TypeError, ValueError):
         raise InputError(f"key must be a key such as jax.random.key(0), not {key!r}") from None
     return key
+
+
+@contextmanager
+def differentiable(name: str) -> Iterator[None]:
+    """Around a traced call of a user's function."""
+    try:
+        yield
+    except jax.errors.JAXTypeError as error:
+        raise InputError(
+            f"{name} must be differentiable: build it from jax.numpy, not NumPy"
+        ) from error
 
 
 def on_device(array: Any) -> Any:
@@ -80,6 +93,11 @@ def whole_number(value: Any, name: str, least: int = 1) -> int:
 def one_of(value: Any, choices: Any, name: str) -> None:
     if value not in tuple(choices):
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def instance(value: Any, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise InputError(f"expected a radjax {kind.__name__}, not {type(value).__name__}")
 
 
 def require_memory(size: float, what: str, advice: str) -> None:

@@ -173,8 +173,7 @@ def _basis_information(scene: Scene, basis: Basis) -> Float[Array, "all all"]:
 
 def checked_scene(sky: Any, instrument: Any, grid: Any, unknown: Names) -> tuple[Image, Receiver]:
     receiver = Receiver.of(instrument, unknown)
-    if not isinstance(grid, Grid):
-        raise InputError(f"expected a radjax Grid, not {type(grid).__name__}")
+    checks.instance(grid, Grid)
     return checks.on_device(grid.image(sky)), receiver
 
 

@@ -10,7 +10,6 @@ from jax import lax
 from jaxtyping import Array, Complex, Float
 
 from radjax import checks, hermitian
-from radjax.errors import InputError
 from radjax.hermitian import Packed
 from radjax.likelihoods.base import Expansion
 from radjax.likelihoods.components import Component, Values, apply_gains
@@ -23,8 +22,12 @@ Names = str | Iterable[str]
 Slopes = Float[Array, "parameters looks antennas antennas"]
 
 
+def as_names(names: Names | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else () if names is None else tuple(names)
+
+
 def chosen(names: Names, choices: Iterable[str], what: str = "unknown") -> tuple[str, ...]:
-    picked = (names,) if isinstance(names, str) else tuple(names)
+    picked = as_names(names)
     for name in picked:
         checks.one_of(name, choices, f"each name in {what}")
     return tuple(name for name in choices if name in picked)
@@ -46,8 +49,7 @@ class Receiver(Component):
 
     @classmethod
     def of(cls, instrument: Instrument, unknown: Names = ()) -> Self:
-        if not isinstance(instrument, Instrument):
-            raise InputError(f"expected a radjax Instrument, not {type(instrument).__name__}")
+        checks.instance(instrument, Instrument)
         noise, names = instrument.known_noise("a bound"), chosen(unknown, NUISANCES)
         return cls(instrument.snapshots, noise, instrument.gains, instrument.quantizer, names)
 

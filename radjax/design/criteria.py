@@ -17,7 +17,7 @@ from radjax.bounds.information import checked_basis, joint_information
 from radjax.bounds.inversion import Bound, existing, log_determinant
 from radjax.bounds.penalized import laplace_solution
 from radjax.bounds.pixels import marginal, outnumbered
-from radjax.bounds.receiver import Names, chosen
+from radjax.bounds.receiver import Names, as_names, chosen
 from radjax.bounds.sources import Sources, checked_sources, free_fields, source_solution
 from radjax.errors import InputError
 from radjax.linear import Scalar, dot
@@ -45,6 +45,7 @@ class Criterion(eqx.Module):
         return self.value(sky, instrument, grid)
 
     def __call__(self, sky: Any, instrument: Instrument, grid: Grid | None = None) -> Scalar:
+        checks.instance(instrument, Instrument)
         return existing(self.value(sky, instrument, squared(grid)), NO_BOUND)
 
 
@@ -52,7 +53,13 @@ def squared(grid: Grid | None) -> Grid | None:
     """Point pixels would reward baselines that alias on the grid."""
     if grid is None:
         return None
+    checks.instance(grid, Grid)
     return Grid(grid.shape, grid.pixel_size, "square", mask=grid.mask, pointing=grid.pointing)
+
+
+def _optional(check: Callable[[Any, str], Any], name: str) -> Callable[[Any], Any]:
+    """A field is checked as it is set, because a design traces it."""
+    return lambda value: None if value is None else check(value, name)
 
 
 class PixelBound(Criterion):
@@ -63,8 +70,8 @@ class PixelBound(Criterion):
     """
 
     summary: str = eqx.field(static=True, default="A")
-    basis: Any = None
-    unknown: Names = eqx.field(static=True, default=())
+    basis: Any = eqx.field(converter=_optional(checks.finite, "basis"), default=None)
+    unknown: Names = eqx.field(static=True, converter=as_names, default=())
 
     def value(self, sky: Any, instrument: Instrument, grid: Any) -> Scalar:
         return _summarize(self._bound(sky, instrument, grid), self.summary)
@@ -89,10 +96,10 @@ class SourceBound(Criterion):
     The other parameters are nuisances unless `known`. Only "D" can mix fluxes with angles.
     """
 
-    of: Names = eqx.field(static=True, default=("l", "m"))
+    of: Names = eqx.field(static=True, converter=as_names, default=("l", "m"))
     summary: str = eqx.field(static=True, default="A")
-    known: Names = eqx.field(static=True, default=())
-    unknown: Names = eqx.field(static=True, default=())
+    known: Names = eqx.field(static=True, converter=as_names, default=())
+    unknown: Names = eqx.field(static=True, converter=as_names, default=())
 
     def value(self, sky: Any, instrument: Instrument, grid: Any) -> Scalar:
         return _summarize(self._bound(sky, instrument), self.summary)
@@ -117,11 +124,11 @@ class RegionFlux(Criterion):
     It is the Cramér–Rao bound or, given a penalty and its weight, the Laplace variance.
     """
 
-    region: Any
-    basis: Any = None
+    region: Any = eqx.field(converter=_optional(checks.finite, "region"))
+    basis: Any = eqx.field(converter=_optional(checks.finite, "basis"), default=None)
     penalty: Any = None
-    weight: Any = None
-    unknown: Names = eqx.field(static=True, default=())
+    weight: Any = eqx.field(converter=_optional(checks.positive, "weight"), default=None)
+    unknown: Names = eqx.field(static=True, converter=as_names, default=())
 
     def value(self, sky: Any, instrument: Instrument, grid: Any) -> Scalar:
         arguments = sky, instrument, _needed(grid)
@@ -143,9 +150,9 @@ class LaplaceVariance(Criterion):
     """
 
     penalty: Any
-    weight: Any
+    weight: Any = eqx.field(converter=_optional(checks.positive, "weight"))
     probes: int = eqx.field(static=True, default=8)
-    unknown: Names = eqx.field(static=True, default=())
+    unknown: Names = eqx.field(static=True, converter=as_names, default=())
 
     def value(self, sky: Any, instrument: Instrument, grid: Any) -> Scalar:
         estimator = self._estimator(sky, instrument, grid, 3e-2)
@@ -174,10 +181,14 @@ class Custom(Criterion):
     function: Callable[[Any, Instrument, Any], Scalar] = eqx.field(static=True)
 
     def value(self, sky: Any, instrument: Instrument, grid: Any) -> Scalar:
-        result = jnp.asarray(self.function(sky, instrument, grid))
+        with checks.differentiable("a criterion"):
+            result = jnp.asarray(self.function(sky, instrument, grid))
         if result.shape:
             raise InputError(f"a criterion must return one number, not shape {result.shape}")
         return result
+
+
+BUILT_IN = (PixelBound, SourceBound, RegionFlux, LaplaceVariance)
 
 
 def as_criterion(criterion: Any, sky: Any) -> Criterion:

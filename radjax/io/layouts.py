@@ -75,8 +75,7 @@ def read_layout(path: PathLike) -> Layout:
 
 def write_layout(path: PathLike, layout: Layout) -> None:
     """A CASA `.cfg` file. Blanks in names become underscores, and an unknown diameter 1 m."""
-    if not isinstance(layout, Layout):
-        raise InputError(f"expected a radjax Layout(positions), not {type(layout).__name__}")
+    checks.instance(layout, Layout)
     site, places = layout.site, layout.positions
     lines = [f"# observatory={_word(layout.observatory) or 'unknown'}"]
     if site is not None:

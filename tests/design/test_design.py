@@ -79,6 +79,20 @@ def test_one_source_is_best_placed_from_the_rim():
     assert_allclose(design.value, np.sqrt(ring.l * ring.m)[0], 1e-3)
 
 
+def test_another_sky_compiles_no_criterion_and_a_changed_function_is_seen(monkeypatch):
+    traces, noise, value = [], [12.0], rj.SourceBound.value
+    monkeypatch.setattr(rj.SourceBound, "value", lambda *x: traces.append(0) or value(*x))
+
+    def changing(layout):
+        return rj.Instrument(layout, 100, noise[0])
+
+    for flux, noise[0] in (1.0, 12.0), (2.0, 5.0):
+        source = rj.Sources(flux, 0.0, 0.0)
+        bound = rj.source_bound(source, changing(START))
+        assert_allclose(rj.choose_pads(START, 9, changing, source).value, bound.l + bound.m)
+    assert len(traces) == 1
+
+
 def test_an_antenna_is_added_in_the_gap():
     ring = rj.ring_layout(RADIUS, 7)
     design = rj.add_antenna(
@@ -108,5 +122,11 @@ def test_a_criterion_that_never_exists_and_a_numpy_instrument_are_named():
         rj.optimize_layout(
             START, instrument_of, SKY, SQUARES, criterion=lambda *_: np.inf, **options
         )
+    for criterion, message in [
+        (lambda *scene: -energy(*scene), "must be positive"),
+        (lambda _, array, __: np.asarray(array.positions).var(), "criterion must be differ"),
+    ]:
+        with pytest.raises(rj.InputError, match=message):
+            rj.optimize_layout(START, instrument_of, SKY, SQUARES, criterion=criterion, **options)
     with pytest.raises(rj.InputError, match="must be differentiable"):
         rj.optimize_layout(START, lambda x: instrument_of(np.asarray(x)), SKY, SQUARES, **options)
