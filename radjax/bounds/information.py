@@ -38,7 +38,7 @@ class Scene(eqx.Module):
         operator: str | Operator | None = None,
     ) -> Self:
         image, receiver = checked_scene(sky, instrument, grid, unknown)
-        return cls(image, make_operator(instrument, grid, operator), receiver)
+        return cls(checks.on_device(image), make_operator(instrument, grid, operator), receiver)
 
     def linearize(self) -> Any:
         """A function from a change of the sky and of the nuisances to F times it."""
@@ -144,16 +144,15 @@ def _pixel_information(scene: Any) -> Float[Array, "all all"]:
         return receiver.fisher(covariance, slopes)
 
     taper = dense.taper if np.ndim(dense.taper) else None
-    return sum_over_looks(look, dense.geometry, taper, scene.receiver)
+    total = sum_over_looks(look, dense.geometry, taper, scene.receiver)
+    return (total + total.T) / 2
 
 
 def _rank_one(expansion: Any, a: Array) -> Float[Array, "pixels pixels"]:
-    """N |aᴴ R⁻¹ a|² for one look, in real arithmetic."""
+    """Its symmetric part is N |aᴴ R⁻¹ a|² for one look. Packed, that takes one real product."""
     weighted = lax.complex(*expansion.inverse)[0] @ a
-    stacked = jnp.concatenate([a.real, a.imag]).T
-    real = stacked @ jnp.concatenate([weighted.real, weighted.imag])
-    imaginary = stacked @ jnp.concatenate([weighted.imag, -weighted.real])
-    return expansion.snapshots[0] * (real**2 + imaginary**2)
+    left = jnp.concatenate([a.real - a.imag, a.real + a.imag]).T
+    return expansion.snapshots[0] * (left @ jnp.concatenate([weighted.real, weighted.imag])) ** 2
 
 
 @jax.jit
@@ -174,7 +173,7 @@ def _basis_information(scene: Scene, basis: Basis) -> Float[Array, "all all"]:
 def checked_scene(sky: Any, instrument: Any, grid: Any, unknown: Names) -> tuple[Image, Receiver]:
     receiver = Receiver.of(instrument, unknown)
     checks.instance(grid, Grid)
-    return checks.on_device(grid.image(sky)), receiver
+    return grid.image(sky), receiver
 
 
 def checked_images(images: Any, grid: Grid, name: str, stack: bool = True) -> Any:
