@@ -67,7 +67,8 @@ class Constraints:
             if culprits.any():
                 antenna = np.flatnonzero(self.fixed)[culprits.argmax()]
                 raise InputError(
-                    f"the constraints cannot be met: fixed antenna {antenna} is {rule}"
+                    f"the constraints cannot be met: fixed antenna {antenna} is {rule} "
+                    "(counting from 0)"
                 )
 
     def place(
@@ -145,7 +146,9 @@ def require_distinct(points: Points, what: str) -> None:
     distances = spacings(points)
     first, second = np.unravel_index(distances.argmin(), distances.shape)
     if distances[first, second] <= 1e-12 * abs(points).max():
-        raise InputError(f"{what} {first} and {second} are coincident: move or remove one")
+        raise InputError(
+            f"{what} {first} and {second} are coincident (counting from 0): move or remove one"
+        )
 
 
 def flags(chosen: Any, count: int) -> Flags:

@@ -72,10 +72,16 @@ def optimize_layout(
     beginnings = [constraints.place(points, generator)]
     if starts is None:
         starts = 1 if isinstance(grid, Grid) and not is_small(grid) else 6
-    for _ in range(checks.whole_number(starts, "starts") - 1):
+
+    def at_random() -> Points:
         scattered = np.where(constraints.fixed, points, constraints.scatter(generator))
-        beginnings.append(constraints.place(scattered, generator, fallback=beginnings[0]))
+        return constraints.place(scattered, generator, fallback=beginnings[0])
+
+    beginnings += [at_random() for _ in range(checks.whole_number(starts, "starts") - 1)]
     judge = Judge(points, instrument_of, sky, grid, criterion)
+    # A start with no bound, such as a line of antennas, has no slope to follow.
+    if starts == 1 and judge.slope(beginnings[0], key, 0)[0] == np.inf:
+        beginnings.append(at_random())
     found = _search(judge, constraints, beginnings, key, steps, _ROAMING, callback)
     return found._replace(start_value=judge.value(points))
 

@@ -79,6 +79,17 @@ def test_one_source_is_best_placed_from_the_rim():
     assert_allclose(design.value, np.sqrt(ring.l * ring.m)[0], 1e-3)
 
 
+def test_a_lone_start_with_no_bound_is_joined_by_a_random_one():
+    def height(sky, instrument, grid):
+        return 1 / instrument.positions[0, :, 1].var()
+
+    line, options = np.outer(np.arange(4), [100, 0]), {"criterion": height, "steps": 5}
+    design = rj.optimize_layout(
+        line, instrument_of, SKY, SQUARES, max_radius=500, starts=1, **options
+    )
+    assert design.value < design.start_value == np.inf
+
+
 def test_another_sky_compiles_no_criterion_and_a_changed_function_is_seen(monkeypatch):
     traces, noise, value = [], [12.0], rj.SourceBound.value
     monkeypatch.setattr(rj.SourceBound, "value", lambda *x: traces.append(0) or value(*x))
