@@ -178,6 +178,7 @@ def checked_scene(sky: Any, instrument: Any, grid: Any, unknown: Names) -> tuple
 
 def checked_images(images: Any, grid: Grid, name: str, stack: bool = True) -> Any:
     """One real image of the grid's shape or, if `stack` allows, several."""
+    checks.instance(grid, Grid)
     array = checks.finite(images, name)
     if array.shape[-2:] != grid.shape or array.ndim > 2 + stack or not array.size:
         raise InputError(f"{name} has shape {array.shape} but the grid has shape {grid.shape}")
@@ -188,6 +189,7 @@ def checked_basis(basis: Any, grid: Grid) -> Basis | None:
     """A stack of images, from one, or from a matrix with a column for each element."""
     if basis is None:
         return None
+    checks.instance(grid, Grid)
     array, pixels = checks.finite(basis, "basis"), math.prod(grid.shape)
     if array.ndim == 2 and len(array) == pixels and array.shape != grid.shape:
         array = array.T.reshape(-1, *grid.shape)

@@ -82,7 +82,8 @@ def uniform_bound(
     """The least variance of any estimate of Σ region · sky whose bias changes slowly with the sky.
 
     This is Hero, Fessler and Usman's bound. The norm of the bias's gradient may be up to
-    `bias_gradient` times the region's norm: 0 is `flux_bound`, and 1 allows a constant estimate.
+    `bias_gradient` times the region's norm. That share lies between 0, where the bound becomes
+    `flux_bound`, and 1, which allows a constant estimate.
     """
     share = checks.positive(bias_gradient, "bias_gradient")
     checks.require(share.size == 1 and share < 1, "bias_gradient must be one number below 1")

@@ -43,7 +43,8 @@ def parameter_information(
     )
 
     def packed(x: Array) -> Array:
-        matrices = jnp.asarray(model(unflatten(x))).reshape(shape)
+        with checks.differentiable("the model"):
+            matrices = jnp.asarray(model(unflatten(x))).reshape(shape)
         return equivalent_covariance(hermitian.pack(matrices), quantizer)
 
     @jax.jit

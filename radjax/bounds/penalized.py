@@ -86,9 +86,9 @@ class PenalizedEstimator(eqx.Module):
     def impulse_response(self, pixel: tuple[int, int]) -> Image:
         """H⁻¹Fe: the change in the mean image for unit power added at `pixel`, (iy, ix)."""
         impulse = np.zeros(self.grid.shape)
-        if np.shape(pixel) != (2,) or not all(
-            map(range.__contains__, map(range, impulse.shape), pixel)
-        ):
+        index = np.asarray(pixel)
+        whole = index.shape == (2,) and index.dtype.kind in "iu"
+        if not whole or (index < 0).any() or (index >= impulse.shape).any():
             raise InputError(f"pixel {pixel} is not an (iy, ix) within shape {impulse.shape}")
         if self.grid.support is not None:
             checks.require(self.grid.support[tuple(pixel)], f"pixel {pixel} is masked")
@@ -106,7 +106,7 @@ class PenalizedEstimator(eqx.Module):
 
     def variance_map(self, key: PRNGKeyArray, draws: int = 50) -> Image:
         """Every pixel's `variance` from random draws, to a relative error of √(2 / draws)."""
-        keys = jax.random.split(key, checks.whole_number(draws, "draws"))
+        keys = jax.random.split(checks.random_key(key), checks.whole_number(draws, "draws"))
         return existing(_variance_map(self, keys), _UNSOLVED)
 
     def covariance(self) -> Float[Array, "pixels pixels"]:

@@ -20,6 +20,7 @@ from radjax.bounds.information import (
 )
 from radjax.bounds.inversion import Bound, existing, invert
 from radjax.bounds.receiver import Names
+from radjax.errors import InputError
 from radjax.linear import dot
 from radjax.model import Grid, Instrument
 from radjax.operators import Operator
@@ -71,7 +72,8 @@ def basis_bound(
     operator: str | Operator | None = None,
 ) -> Float[Array, "elements elements"]:
     """The bound on the covariance of a basis's coefficients."""
-    elements: Any = checked_basis(basis, grid)
+    if (elements := checked_basis(basis, grid)) is None:
+        raise InputError("basis_bound needs a basis; for the pixels use cramer_rao_bound")
     information = joint_information(sky, instrument, grid, elements, unknown, operator)
     covariance = _covariance(information, np.eye(len(elements)))
     return existing(covariance, singular(f"the {len(elements)} coefficients", basis))

@@ -126,11 +126,12 @@ def _signal(sources: Sources, coherence: Packed | None, positions: Any, instrume
 
 def checked_sources(sources: Sources, instrument: Instrument) -> Sources:
     """With every field a vector of one length."""
-    if not isinstance(sources, Sources):
-        raise InputError(f"expected radjax Sources, not {type(sources).__name__}")
+    checks.instance(sources, Sources)
     if getattr(instrument, "positions", None) is None:
         raise InputError("sources need an instrument with positions; use parameter_bound")
     given = {k: checks.finite(x, k) for k, x in sources._asdict().items() if x is not None}
+    if not all(name in given and given[name].size for name in ("flux", "l", "m")):
+        raise InputError("there must be at least one source, with a flux, an l and an m")
     count = max(x.size for x in given.values())
     vectors: dict[str, Float[Array, " sources"]] = {
         name: checks.broadcast(x, (count,), name) for name, x in given.items()

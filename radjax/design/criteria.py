@@ -80,7 +80,7 @@ class PixelBound(Criterion):
         return _summarize(self._bound(sky, instrument, grid), self.summary, soft=True)
 
     def _bound(self, sky: Any, instrument: Instrument, grid: Any) -> Bound:
-        basis = checked_basis(self.basis, _needed(grid))
+        basis = checked_basis(self.basis, _needed(sky, grid))
         if basis is None and outnumbered(instrument, grid):
             raise NoBoundError(NO_BOUND)
         information = joint_information(sky, instrument, grid, basis, self.unknown, None)
@@ -131,7 +131,7 @@ class RegionFlux(Criterion):
     unknown: Names = eqx.field(static=True, converter=as_names, default=())
 
     def value(self, sky: Any, instrument: Instrument, grid: Any) -> Scalar:
-        arguments = sky, instrument, _needed(grid)
+        arguments = sky, instrument, _needed(sky, grid)
         if self.penalty is None and self.weight is None:
             return flux_bound(*arguments, self.region, basis=self.basis, unknown=self.unknown).sum()
         if self.basis is not None:
@@ -164,7 +164,7 @@ class LaplaceVariance(Criterion):
         return laplace_solution(information, *parts).variances.sum()
 
     def guide(self, sky: Any, instrument: Instrument, grid: Any, key: PRNGKeyArray) -> Scalar:
-        if is_small(_needed(grid)):
+        if is_small(_needed(sky, grid)):
             return self.value(sky, instrument, grid)
         curvature = self._estimator(sky, instrument, grid, 1e-1).curvature()
         b = curvature.gradient(_probes(key, 1, grid)[0])
@@ -173,7 +173,7 @@ class LaplaceVariance(Criterion):
         return 2 * dot(b, x) - dot(x, curvature.newton.product(x))
 
     def _estimator(self, sky: Any, instrument: Instrument, grid: Any, tolerance: float) -> Any:
-        arguments = sky, instrument, _needed(grid), self.penalty, self.weight
+        arguments = sky, instrument, _needed(sky, grid), self.penalty, self.weight
         return PenalizedEstimator(*arguments, unknown=self.unknown, tolerance=tolerance)
 
 
@@ -205,9 +205,9 @@ def is_small(grid: Grid) -> bool:
     return math.prod(grid.shape) <= _DENSE_PIXELS
 
 
-def _needed(grid: Grid | None) -> Grid:
-    if grid is None:
-        raise InputError("this criterion needs a sky and its grid")
+def _needed(sky: Any, grid: Grid | None) -> Grid:
+    if grid is None or isinstance(sky, Sources):
+        raise InputError("this criterion needs an image and its grid; for Sources use SourceBound")
     return grid
 
 

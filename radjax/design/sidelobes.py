@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
+from radjax import checks
 from radjax.errors import InputError
 from radjax.imaging import Beam, fit_beam, point_spread
 from radjax.model import Grid, Instrument, Observation
@@ -23,6 +24,7 @@ def array_beam(instrument: Instrument, field: float) -> ArrayBeam:
     """The dirty beam over a square `field` wide, in direction cosines, without the w term."""
     if instrument.positions is None:
         raise InputError("an instrument made of steering matrices has no one beam")
+    field = float(checks.positive(field, "field"))
     flat = Instrument(np.asarray(instrument.positions)[..., :2], instrument.snapshots, 1.0)
     fringes = field * np.ptp(np.asarray(flat.positions), axis=1).max()
     size = int(min(64 * np.ceil(_PIXELS_PER_FRINGE * max(fringes, 1) / 64), _LARGEST))

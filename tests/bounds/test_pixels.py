@@ -129,3 +129,20 @@ def test_many_looks_under_vmap_and_grad_do_not_hang():
 
     layouts = np.stack([rj.random_layout(5e3, 27, seed) for seed in range(4)])
     assert np.isfinite(jax.jit(jax.vmap(jax.grad(total)))(layouts)).all()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda s, i, g: rj.basis_bound(s, i, g, None), "needs a basis"),
+        (lambda s, i, g: rj.flux_bound(s, i, 6, s), "expected a radjax Grid"),
+        (lambda s, i, g: rj.source_bound(rj.Sources([], [], []), i), "at least one source"),
+        (lambda s, i, g: rj.parameter_bound(lambda p: np.eye(2) * float(p), 1, 9), "jax.numpy"),
+        (lambda *x: rj.PenalizedEstimator(*x, rj.Good(), 1).variance_map(0), "must be a key"),
+        (lambda *x: rj.PenalizedEstimator(*x, rj.Good(), 1).resolution((1.0, 2)), "iy, ix"),
+        (lambda s, i, g: rj.PixelBound()(rj.Sources(1, 0, 0), i, g), "use SourceBound"),
+    ],
+)
+def test_wrong_arguments_are_named(scene, call, message):
+    with pytest.raises(rj.InputError, match=message):
+        call(*scene)
