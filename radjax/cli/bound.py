@@ -19,7 +19,7 @@ def run(arguments: Namespace) -> None:
 
     paths = options.outputs(arguments, "-deviation.fits", ".csv", ".png")
     plan = planning.plan_of(arguments)
-    instrument = plan.array.instrument(plan.array.layout.positions, plan.sky.sum())
+    instrument = plan.instrument
     variances = np.asarray(plan.variances(instrument))
     rows = _rows(plan, instrument)
     rows.append(

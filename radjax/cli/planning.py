@@ -6,6 +6,7 @@ import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import radjax as rj
@@ -13,6 +14,7 @@ from radjax.cli import arrays, options, quantities, skies
 
 _DRAWS = 100  # for a penalized map that is too large for a matrix
 _DENSE_PIXELS = 48**2
+_LEAST_SIZE = 4  # of a phantom
 
 
 def add_plan(parser: ArgumentParser) -> None:
@@ -74,6 +76,17 @@ class Plan:
     def label(self) -> str:
         return "Least standard deviation" if self.penalty is None else "Penalized deviation"
 
+    @property
+    def instrument(self) -> rj.Instrument:
+        return self.array.instrument(self.array.layout.positions, self.sky.sum())
+
+    def has_bound(self) -> bool:
+        try:
+            self.variances(self.instrument)
+        except rj.NoBoundError:
+            return False
+        return True
+
     def variances(self, instrument: rj.Instrument) -> Any:
         """Of each pixel."""
         import jax
@@ -121,7 +134,22 @@ def plan_of(arguments: Namespace) -> Plan:
     array = arrays.array_of(arguments)
     looks, antennas, _ = array.track(array.layout.positions).shape
     # Several data for each pixel, and baselines that reach past the pixels' Nyquist limit.
-    size = int(np.clip(np.sqrt(looks * antennas**2 / 12), 4, 16))
+    size = int(np.clip(np.sqrt(looks * antennas**2 / 12), _LEAST_SIZE, 16))
+    first = plan = _plan(arguments, array, penalty, size)
+    if arguments.size or arguments.blocks or penalty is not None or isinstance(arguments.sky, Path):
+        return first
+    # A line of antennas, a sparse array or a low source tells fewer pixels apart.
+    while not plan.has_bound():
+        if size == _LEAST_SIZE:
+            return first
+        size = max(3 * size // 4, _LEAST_SIZE)
+        plan = _plan(arguments, array, penalty, size)
+    return plan
+
+
+def _plan(arguments: Namespace, array: arrays.Array, penalty: Any, size: int) -> Plan:
+    import numpy as np
+
     sky, points = skies.sky_and_grid(arguments, array.field(0.75 * size), size)
     grid = rj.Grid(points.shape, points.pixel_size, "square", pointing=points.pointing)
     sky = sky if grid.support is None else sky * grid.support

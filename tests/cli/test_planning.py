@@ -31,6 +31,14 @@ def test_bound_writes_the_librarys_figures(tmp_path):
     assert (tmp_path / "b.png").stat().st_size > 10_000
 
 
+def test_the_default_grid_shrinks_until_it_has_a_bound(capsys):
+    rj.write_layout("line.cfg", rj.Layout(np.outer([0, 1, 3, 7, 12, 20, 30, 44, 65], [10, 0])))
+    line = ["bound", "--layout", "line.cfg", "--latitude", "52", "--hours", "1", "--looks", "6"]
+    assert main([*line, "--size", "6"]) == 2
+    assert main(line) == 0
+    assert "4 × 4 pixels" in capsys.readouterr().out
+
+
 def test_design_writes_a_layout_that_meets_the_constraints(tmp_path, capsys):
     rj.write_layout(
         "old.cfg", old := rj.Layout(rj.y_layout(1000, 9) + np.array([5000, 0]), diameters=150.0)
