@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
         rj.write_image(image, np.sqrt(variances), plan.grid, settings=settings)
         rj.write_table(table, ("quantity", "power", "standard_deviation"), rows)
         rj.plot.bound(plan.sky, variances, instrument, plan.grid, size, plan.label).savefig(picture)
-    kind = "Cramér–Rao bounds" if plan.penalty is None else "the penalized estimate's, without bias"
+    kind = "Cramér–Rao bounds" if plan.penalty is None else "penalized scatter, bias not counted"
     words.show(
         [
             ("Array", size),

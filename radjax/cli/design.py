@@ -197,7 +197,7 @@ def _candidate(plan: planning.Plan, instrument_of: Any, layout: rj.Layout) -> An
     instrument = instrument_of(places := layout.positions[:, :2])
     try:
         return rj.plot.Candidate(places, instrument, plan.variances(instrument))
-    except rj.NoBoundError:
+    except rj.InputError:  # A map that cannot be made must not cost the design.
         return rj.plot.Candidate(places, instrument, None)
 
 

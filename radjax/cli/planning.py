@@ -103,7 +103,13 @@ class Plan:
         return self.estimator(instrument).variance(regions)
 
     def estimator(self, instrument: rj.Instrument, tolerance: float = 1e-3) -> Any:
-        scene = self.sky, instrument, self.grid
+        """About the fit to noiseless data. About the true sky, empty pixels would not vary."""
+        exact = instrument.replace(quantizer=None)
+        data = rj.Observation(exact, rj.model_covariance(self.sky, exact, self.grid))
+        fit = rj.reconstruct(data, self.grid, self.penalty, self.weight)
+        if fit.interrupted:
+            raise KeyboardInterrupt
+        scene = fit.image, instrument, self.grid
         options: Any = {"weight": self.weight, "unknown": self.unknown, "tolerance": tolerance}
         return rj.PenalizedEstimator(*scene, self.penalty, **options)
 

@@ -31,6 +31,19 @@ def test_bound_writes_the_librarys_figures(tmp_path):
     assert (tmp_path / "b.png").stat().st_size > 10_000
 
 
+def test_a_penalized_bound_is_about_the_estimate_and_not_the_true_sky(monkeypatch):
+    about = []
+
+    def estimator(sky, *_, **__):
+        about.append(np.asarray(sky))
+        raise rj.InputError("far enough")
+
+    monkeypatch.setattr(rj, "PenalizedEstimator", estimator)
+    main(["bound", *ARRAY, "--sky", "shapes", "--penalty", "good", "--weight", "1"])
+    assert rj.phantom("shapes", 6).min() == 0 < about[0].min()
+    assert_allclose(about[0].sum(), 36, 0.05)
+
+
 def test_the_default_grid_shrinks_until_it_has_a_bound(capsys):
     rj.write_layout("line.cfg", rj.Layout(np.outer([0, 1, 3, 7, 12, 20, 30, 44, 65], [10, 0])))
     line = ["bound", "--layout", "line.cfg", "--latitude", "52", "--hours", "1", "--looks", "6"]
