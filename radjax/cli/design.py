@@ -13,6 +13,7 @@ from radjax.cli import options, planning, quantities, words
 
 _Problem = tuple[Any, Any, Any]  # instrument_of, sky and grid
 _SUMMARIES = {"a": "A", "d": "D", "worst": "worst"}
+_WIDEST = 1e6  # metres: the ground then curves by 20 km
 _FLAT = 0.05  # radians: a w term below this is left out, which allows a quicker operator
 
 
@@ -66,8 +67,13 @@ def run(arguments: Namespace) -> None:
     from tqdm import tqdm
 
     paths = options.outputs(arguments, ".cfg", ".png")
+    pads = arguments.pads and _pads(arguments)
     plan = planning.plan_of(arguments)
     old, instrument_of = plan.array.layout, _instrument_of(plan)
+    if np.ptp(old.positions, axis=0).max() > _WIDEST and old.earth_centred:
+        raise rj.InputError(
+            f"the array is over {_WIDEST / 1e3:g} km across, and a design takes the ground as level"
+        )
     centre = old.positions[:, :2].mean(axis=0) * isinstance(arguments.layout, Path)
     start = old.positions[:, :2] - centre
     radius = arguments.max_radius or float(np.hypot(*start.T).max())
@@ -87,7 +93,7 @@ def run(arguments: Namespace) -> None:
         }
         try:
             if arguments.pads:
-                found, new = _on_pads(arguments, old, problem, shared)
+                found, new = _on_pads(arguments, old, pads, problem, shared)
             else:
                 limits = {"max_radius": radius, "forbidden": _shapes(arguments.forbid, centre)}
                 found, new = _on_ground(arguments, old, centre, problem, shared | limits)
@@ -135,13 +141,13 @@ def _on_ground(
 
     start, count = old.positions[:, :2] - centre, len(old.names)
     names, diameters = old.names, old.diameters
+    fixed = _indices(arguments.fixed, names)
     if arguments.add:
         fixed = list(range(count))
         found = rj.add_antenna(start, *problem, **settings)
         names += (next(name for k in range(count + 1) if (name := f"NEW{k + 1}") not in names),)
         diameters = None if diameters is None else np.append(diameters, diameters.max())
     else:
-        fixed = _indices(arguments.fixed, names)
         effort: dict[str, Any] = {"starts": arguments.starts, "steps": arguments.steps}
         found = rj.optimize_layout(start, *problem, fixed=fixed, **settings | effort)
     positions = np.insert(found.positions + centre, 2, old.positions[:, 2].mean(), axis=1)
@@ -149,12 +155,28 @@ def _on_ground(
     return found, old.replace(positions=positions, names=names, diameters=diameters)
 
 
-def _on_pads(
-    arguments: Namespace, old: rj.Layout, problem: _Problem, settings: dict[str, Any]
-) -> tuple[rj.Design, rj.Layout]:
+def _pads(arguments: Namespace) -> rj.Layout:
+    """The pads. They give `arguments` its default latitude, and a built-in layout its radius."""
+    import numpy as np
+
     if arguments.max_radius or arguments.forbid:
         raise rj.InputError("--pads takes no --max-radius or --forbid: remove those pads instead")
     pads = rj.read_layout(arguments.pads)
+    if arguments.latitude is None and pads.site is not None:
+        arguments.latitude = pads.site.latitude
+    if arguments.radius is None and not isinstance(arguments.layout, Path):
+        ground = pads.positions[:, :2]
+        arguments.radius = float(np.hypot(*(ground - ground.mean(axis=0)).T).max())
+    return pads
+
+
+def _on_pads(
+    arguments: Namespace,
+    old: rj.Layout,
+    pads: rj.Layout,
+    problem: _Problem,
+    settings: dict[str, Any],
+) -> tuple[rj.Design, rj.Layout]:
     effort: dict[str, Any] = {
         "fixed": _indices(arguments.fixed, pads.names),
         "trials": (arguments.starts or 6) * arguments.steps,

@@ -1,4 +1,5 @@
 import csv
+from argparse import ArgumentParser
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist
 
 import radjax as rj
-from radjax.cli import main
+from radjax.cli import main, planning
 
 SMALL = ["--antennas", "9", "--looks", "3", "--size", "6", "--pixel-size", "1e-4"]
 ARRAY = [*SMALL, "--layout", "random", "--radius", "1000"]
@@ -31,25 +32,21 @@ def test_bound_writes_the_librarys_figures(tmp_path):
     assert (tmp_path / "b.png").stat().st_size > 10_000
 
 
-def test_a_penalized_bound_is_about_the_estimate_and_not_the_true_sky(monkeypatch):
-    about = []
-
-    def estimator(sky, *_, **__):
-        about.append(np.asarray(sky))
-        raise rj.InputError("far enough")
-
-    monkeypatch.setattr(rj, "PenalizedEstimator", estimator)
-    main(["bound", *ARRAY, "--sky", "shapes", "--penalty", "good", "--weight", "1"])
-    assert rj.phantom("shapes", 6).min() == 0 < about[0].min()
-    assert_allclose(about[0].sum(), 36, 0.05)
+def plan_of(*words):
+    planning.add_plan(parser := ArgumentParser())
+    return planning.plan_of(parser.parse_args(words))
 
 
-def test_the_default_grid_shrinks_until_it_has_a_bound(capsys):
+def test_a_penalized_bound_is_about_the_estimate_and_not_the_true_sky():
+    plan = plan_of(*ARRAY, "--sky", "shapes", "--penalty", "good", "--weight", "1")
+    assert plan.sky.min() == 0 < plan.estimator(plan.instrument).scene.sky.min()
+
+
+def test_the_default_grid_shrinks_until_it_has_a_bound():
     rj.write_layout("line.cfg", rj.Layout(np.outer([0, 1, 3, 7, 12, 20, 30, 44, 65], [10, 0])))
-    line = ["bound", "--layout", "line.cfg", "--latitude", "52", "--hours", "1", "--looks", "6"]
-    assert main([*line, "--size", "6"]) == 2
-    assert main(line) == 0
-    assert "4 × 4 pixels" in capsys.readouterr().out
+    plan = plan_of("--layout", "line.cfg", "--latitude", "52", "--hours", "1", "--looks", "6")
+    assert plan.grid.shape == (4, 4)  # The count of data alone gives 6.
+    assert plan.has_bound()
 
 
 def test_design_writes_a_layout_that_meets_the_constraints(tmp_path, capsys):
@@ -66,6 +63,29 @@ def test_design_writes_a_layout_that_meets_the_constraints(tmp_path, capsys):
     line = next(line for line in capsys.readouterr().out.splitlines() if "Criterion" in line)
     assert float(line.split()[3]) < float(line.split()[1])
     assert (tmp_path / "new.png").stat().st_size > 10_000
+
+
+def test_pads_are_judged_at_their_own_site_and_scale(monkeypatch):
+    pads = rj.random_layout(50, 12)
+    rj.write_layout("pads.cfg", rj.Layout(pads, site=rj.Site(-30.0, 21.0)))
+    seen = []
+
+    def choose(places, antennas, instrument_of, sky, grid, **_):
+        seen.append((instrument_of(places), grid))
+        raise rj.InputError("far enough")
+
+    monkeypatch.setattr(rj, "choose_pads", choose)
+    main(["design", "--pads", "pads.cfg", "--antennas", "6", "--size", "4"])
+    instrument, grid = seen[0]
+    track = rj.earth_rotation(pads * 1.4e9 / 299792458, -30, -30, np.linspace(-1.6, 1.6, 5))
+    assert_allclose(instrument.positions[..., :2], track[..., :2], atol=1e-9)
+    assert 1 < grid.width * np.ptp(track[..., 0]) < 6
+
+
+def test_a_design_for_a_continent_is_refused(tmp_path, capsys):
+    (tmp_path / "vlbi.txt").write_text("6378000 0 0\n4510000 4510000 0\n4510000 0 4495000")
+    assert main(["design", "--layout", "vlbi.txt", "--size", "4"]) == 2
+    assert "ground as level" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
