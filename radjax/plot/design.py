@@ -57,7 +57,7 @@ def design(
         else:
             noise.text(0.5, 0.5, "The pixels have no bound", ha="center")
             noise.set_axis_off()
-    _same_limits(rows[:, 0])
+    _same_scale(rows[:, 0])
     figure.suptitle(literal(title))
     return figure
 
@@ -76,10 +76,12 @@ def _beam_panel(axes: Axes, instrument: Instrument, grid: Grid) -> None:
     )
 
 
-def _same_limits(panels: Any) -> None:
+def _same_scale(panels: Any) -> None:
+    """Each keeps its own centre, because two files need not share an origin."""
     limits = np.array([[axes.get_xlim(), axes.get_ylim()] for axes in panels])
-    low, high = limits[..., 0].min(axis=0), limits[..., 1].max(axis=0)
-    east, north = (low + high)[:, None] / 2 + (high - low).max() * np.array([-0.5, 0.5])
-    for axes in panels:
+    edges = limits.mean(axis=2, keepdims=True) + np.ptp(limits, axis=2).max() * np.array(
+        [-0.5, 0.5]
+    )
+    for axes, (east, north) in zip(panels, edges, strict=True):
         axes.set(xlim=tuple(east), ylim=tuple(north), aspect="equal")
         axes.locator_params(nbins=5)
