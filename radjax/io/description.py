@@ -36,6 +36,8 @@ def describe_file(path: PathLike, **options: Any) -> list[tuple[str, str]]:
 
 
 def _field(field: Field) -> str:
+    if field.fault:
+        return f"{field.name}, which {field.fault}"
     if (centre := field.centre) is None:
         return f"{field.name}, not tracked"
     place = f"{centre.right_ascension:.6f}°, {centre.declination:+.6f}°"

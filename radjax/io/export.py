@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Complex, Float, Int
 
+from radjax.io.directions import EQUINOXES
 from radjax.io.extras import import_extra
-from radjax.io.images import EQUINOXES, header_value
+from radjax.io.images import header_value
 from radjax.model import Pointing, celestial
 from radjax.model.instrument import SPEED_OF_LIGHT
 

@@ -14,7 +14,7 @@ from radjax.io import recording
 from radjax.io.extras import import_extra
 from radjax.io.recording import ZENITH, Field, Recording, Samples, Window
 from radjax.io.tart import tart_from_hdf
-from radjax.model import Pointing, celestial
+from radjax.model import celestial
 
 
 @contextmanager
@@ -62,6 +62,7 @@ def _uvh5(header: Any, data: Any) -> Recording:
         recording.smallest_diameter(header.get("antenna_diameters", 0)),
         recording.flux_unit(_text(header["vis_units"][()]) if "vis_units" in header else ""),
         notes=() if counted else ("Its counts of samples are negative, so are taken as equal.",),
+        hands_add_up="pol_convention" in header and _text(header["pol_convention"][()]) == "sum",
     )
 
 
@@ -69,23 +70,25 @@ def _fields(header: Any) -> dict[int, Field]:
     if "phase_center_catalog" not in header:  # Before version 1.1.
         if _text(header["phase_type"][()]) != "phased":
             return {0: ZENITH}
-        ra, dec = (math.degrees(header[f"phase_center_{name}"][()]) for name in ("ra", "dec"))
-        frame = (
-            _text(header["phase_center_frame"][()]) if "phase_center_frame" in header else "icrs"
-        )
-        return {0: Field(_text(header["object_name"][()]), Pointing(ra, dec, frame=frame))}
+        name = _text(header["object_name"][()])
+        return {0: _fixed(name, header, "phase_center_", "ra", "dec")}
     fields = {}
     for key in np.unique(header["phase_center_id_array"][()]).tolist():
         entry = header["phase_center_catalog"][str(key)]
         name, kind = (_text(entry[item][()]) for item in ("cat_name", "cat_type"))
-        if kind not in ("sidereal", "unprojected"):
-            raise InputError(
-                f"its field {name} is of type {kind}, not fixed on the sky or unphased"
-            )
-        ra, dec = (math.degrees(entry[item][()]) for item in ("cat_lon", "cat_lat"))
-        pointing = Pointing(ra, dec, frame=_text(entry["cat_frame"][()]))
-        fields[key] = Field(name, pointing if kind == "sidereal" else None)
+        if kind == "sidereal":
+            fields[key] = _fixed(name, entry, "cat_", "lon", "lat")
+        else:
+            fault = f"is of type {kind}, not fixed on the sky or unphased"
+            fields[key] = Field(name, None, "" if kind == "unprojected" else fault)
     return fields
+
+
+def _fixed(name: str, group: Any, prefix: str, *angles: str) -> Field:
+    ra, dec = (math.degrees(group[prefix + angle][()]) for angle in angles)
+    frame, epoch = group.get(f"{prefix}frame"), group.get(f"{prefix}epoch")
+    equinox = float(epoch[()]) if epoch and epoch.size else None
+    return recording.fixed_field(name, ra, dec, _text(frame[()]) if frame else "icrs", equinox)
 
 
 def _text(value: Any) -> str:

@@ -13,11 +13,10 @@ from radjax import checks
 from radjax.errors import InputError
 from radjax.imaging import Beam
 from radjax.io.atomic import PathLike, replacing
+from radjax.io.directions import EQUINOXES, FRAMES, frame_of_header, precessed
 from radjax.io.failures import blaming
 from radjax.model import Grid, Pointing, Provenance
-from radjax.model.celestial import DAY, seconds_of
-
-EQUINOXES = {"fk5": 2000.0, "fk4": 1950.0}
+from radjax.model.celestial import DAY, local_axes, seconds_of
 
 
 def write_image(
@@ -92,7 +91,8 @@ def header_value(value: Any) -> Any:
 def read_image(path: PathLike) -> tuple[Float[np.ndarray, "ny nx"], Grid | None]:
     """A FITS image as a sky in power per pixel, and its grid if the header gives a pixel size.
 
-    Blank and negative pixels become zero. An image in units per beam is divided by the beam's area.
+    Blank and negative pixels become zero. An image in units per beam is divided by the beam's area,
+    and one in a multiple of janskys, per pixel, beam or solid angle, comes back in Jy per pixel.
     """
     from astropy.wcs import WCS
 
@@ -107,26 +107,51 @@ def read_image(path: PathLike) -> tuple[Float[np.ndarray, "ny nx"], Grid | None]
         sky = np.nan_to_num(hdu.data.reshape(shape[-2:]).astype(float), posinf=0, neginf=0).clip(0)
         if not sky.any():
             raise InputError("it has no positive pixel")
+        for key in ("CUNIT1", "CUNIT2"):
+            if str(header.get(key)).lower().startswith("deg"):  # Also written DEG and Degrees.
+                header[key] = "deg"
         wcs = WCS(header, naxis=2)
-    if not wcs.has_celestial or not any(key in header for key in ("CDELT1", "CD1_1", "CD1_2")):
-        return sky[:, ::-1], None
-    # The rows of `steps` are east and north, and its columns the image's x and y.
-    steps = np.radians(wcs.pixel_scale_matrix)[[wcs.wcs.lng, wcs.wcs.lat]]
-    size = np.sqrt(abs(np.linalg.det(steps)))
-    if not np.allclose(steps.T @ steps / size**2, np.eye(2), atol=1e-3):
-        raise InputError(f"{path}: its pixels are not square")
-    centre = [n // 2 for n in sky.shape[::-1]]
-    if np.linalg.det(steps) < 0:
-        sky, centre[0] = sky[:, ::-1], sky.shape[1] - 1 - centre[0]
-    if "beam" in str(header.get("BUNIT", "")).lower() and "BMAJ" in header:
+        if not wcs.has_celestial or not any(k in header for k in ("CDELT1", "CD1_1", "CD1_2")):
+            return sky[:, ::-1], None
+        # The rows of `steps` are east and north, and its columns the image's x and y.
+        steps = np.radians(wcs.pixel_scale_matrix)[[wcs.wcs.lng, wcs.wcs.lat]]
+        size = np.sqrt(abs(np.linalg.det(steps)))
+        if not np.allclose(steps.T @ steps / size**2, np.eye(2), atol=1e-3):
+            raise InputError("its pixels are not square")
+        centre = [n // 2 for n in sky.shape[::-1]]
+        if np.linalg.det(steps) < 0:
+            sky, centre[0] = sky[:, ::-1], sky.shape[1] - 1 - centre[0]
+        pointing = _pointing(wcs, header, centre, size)
+        return sky * _to_pixels(header, size), Grid(sky.shape, size, pointing=pointing)
+
+
+def _pointing(wcs: Any, header: Any, centre: list[int], size: float) -> Pointing | None:
+    """North is measured at the centre: in a cut-out it is not as at the reference pixel."""
+    frame, equinox = frame_of_header(header)
+    if wcs.wcs.lngtyp != "RA" or frame not in FRAMES:
+        return None
+    pixels = np.add(centre, [[0, 0], [0, 1e-3 / size]])
+    here, above = wcs.wcs_pix2world(pixels, 0)[:, [wcs.wcs.lng, wcs.wcs.lat]].tolist()
+    if not np.isfinite([here, above]).all():
+        return None
+    east, north, _ = local_axes(*here) @ local_axes(*above)[2]
+    rotation = round(float(np.degrees(np.arctan2(east, north))), 7) + 0.0
+    return precessed(Pointing(here[0], here[1], rotation, frame), equinox)
+
+
+def _to_pixels(header: Any, size: float) -> float:
+    """The factor from BUNIT to power per pixel, for pixels `size` radians wide."""
+    from astropy import units
+
+    name, beam = str(header.get("BUNIT", "")), 1.0
+    if "beam" in name.lower() and "BMAJ" in header:
         major, minor = np.radians([header["BMAJ"], header.get("BMIN", header["BMAJ"])])
-        sky = sky / (Beam(major, minor, 0.0).area(Grid(1, size)) or 1)
-    pointing = None
-    if wcs.wcs.lngtyp == "RA":
-        ra, dec = wcs.wcs_pix2world([centre], 0)[0][[wcs.wcs.lng, wcs.wcs.lat]].tolist()
-        rotation = float(np.degrees(np.arctan2(*steps[:, 1])))
-        pointing = Pointing(ra, dec, rotation + 0.0, celestial_frame(header))
-    return sky, Grid(sky.shape, size, pointing=pointing)
+        beam = Beam(major, minor, 0.0).area(Grid(1, size)) or 1
+    unit = units.Unit(name, parse_strict="silent")
+    for area in (units.one, units.pix, units.beam, units.Unit(size**2 * units.sr)):
+        if unit.is_equivalent(units.Jy / area):
+            return float(unit.to(units.Jy / area)) / beam
+    return 1 / beam
 
 
 @contextmanager
@@ -140,17 +165,8 @@ def open_fits(path: Path) -> Iterator[Any]:
         path.open("rb") as stream,
         fits.open(stream, lazy_load_hdus=False) as hdus,
     ):
-        last = hdus[-1]
-        if path.suffix != ".gz" and path.stat().st_size < last.fileinfo()["datLoc"] + last.size:
+        last = hdus[-1].fileinfo()
+        end = last["datLoc"] + min(hdus[-1].size, last["datSpan"])  # Tiles may be compressed.
+        if not last["file"].compression and path.stat().st_size < end:
             raise InputError("it is truncated: the data end before their header says")
         yield hdus
-
-
-def celestial_frame(header: Any, epoch: float | None = None) -> str:
-    """RADESYS, or what the FITS standard infers from the equinox."""
-    if named := str(header.get("RADESYS", "")).strip():
-        return named.lower()
-    epoch = epoch or header.get("EQUINOX", header.get("EPOCH"))
-    if not isinstance(epoch, int | float):
-        return "icrs"
-    return "fk4" if epoch < 1984 else "fk5"

@@ -50,7 +50,11 @@ def observation_of(
     looks, averaged = averaging.average(recording, width, average_channels, average_times)
     looks = [look for look in looks if _baselines(look).any()]
     if not looks:
-        raise InputError("every selected cross-correlation is flagged or zero: there are no data")
+        hands = next(iter(recording.windows.values())).products
+        hint = f" in both {' and '.join(hands)} (--polarisation takes one alone)" * (len(hands) > 1)
+        raise InputError(
+            f"every selected cross-correlation is flagged or zero: there are no data{hint}"
+        )
     slack = averaging.SMEARING / 2 / averaging.reach(width)
     placed = [part for look in looks for part in _placed(look, slack)]
     notes = list(recording.notes)

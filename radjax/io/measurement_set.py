@@ -14,7 +14,6 @@ from radjax.errors import InputError
 from radjax.io import recording
 from radjax.io.extras import import_extra
 from radjax.io.recording import Field, Recording, Samples, Window
-from radjax.model import Pointing
 
 # casacore's Stokes types and direction frames.
 _PRODUCTS = dict(enumerate([*"IQUV", "RR", "RL", "LR", "LL", "XX", "XY", "YX", "YY"], start=1))
@@ -74,6 +73,7 @@ def open_measurement_set(path: Path, *, column: str | None = None) -> Iterator[R
             diameter=recording.smallest_diameter(antennas.getcol("DISH_DIAMETER")),
             unit=recording.flux_unit(str(unit)),
             notes=(f"The column {name} is read.",) if len(present) > 1 else (),
+            hands_add_up=main.getkeywords().get("pyuvdata_polconv") == "sum",
         )
 
 
@@ -86,10 +86,12 @@ def _fields(table: Any, used: np.ndarray) -> dict[int, Field]:
             code = table.getcell(info["VarRefCol"], row)
             frame = dict(zip(info["TabRefCodes"], info["TabRefTypes"], strict=True))[code]
         name = table.getcell("NAME", row)
-        if frame not in _FRAMES:
-            raise InputError(f"its field {name} is in the frame {frame}, not {', '.join(_FRAMES)}")
+        if "EPHEMERIS_ID" in table.colnames() and table.getcell("EPHEMERIS_ID", row) >= 0:
+            # PHASE_DIR is then an offset from the moving body, and no place on the sky.
+            fields[row] = Field(name, None, "follows an ephemeris")
+            continue
         ra, dec = np.degrees(table.getcell("PHASE_DIR", row)[0]).tolist()
-        fields[row] = Field(name, Pointing(ra % 360, dec, frame=_FRAMES[frame]))
+        fields[row] = recording.fixed_field(name, ra, dec, _FRAMES.get(frame, frame), None)
     return fields
 
 

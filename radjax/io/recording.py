@@ -13,6 +13,7 @@ import numpy as np
 from jaxtyping import Complex, Float, Int
 
 from radjax.errors import InputError
+from radjax.io.directions import FRAMES, precessed
 from radjax.model import Pointing
 from radjax.model.celestial import Site
 from radjax.model.quantizer import Quantizer
@@ -36,10 +37,14 @@ class Window(NamedTuple):
 
 
 class Field(NamedTuple):
-    """`centre` is None where the data track nothing, and the sky drifts through the zenith."""
+    """`centre` is None where the data track nothing, and the sky drifts through the zenith.
+
+    A `fault` says why this field cannot be imaged. The file's other fields still can.
+    """
 
     name: str
     centre: Pointing | None
+    fault: str = ""
 
 
 ZENITH = Field("zenith", None)
@@ -71,6 +76,14 @@ class Recording:
     is_covariance: bool = False  # The format promises whole sample covariances.
     quantizer: Quantizer | None = None
     notes: tuple[str, ...] = ()
+    hands_add_up: bool = False  # Stokes I is XX + YY, and not their mean.
+
+
+def fixed_field(name: str, ra: float, dec: float, frame: str, equinox: float | None) -> Field:
+    """From degrees."""
+    if frame not in FRAMES:
+        return Field(name, None, f"is in the frame {frame.upper()}, not ICRS, J2000 or B1950")
+    return Field(name, precessed(Pointing(ra % 360, dec, frame=frame), equinox))
 
 
 def frames_of_rows(load: Callable[[np.ndarray, int], Samples], **columns: Any) -> Iterator[Frame]:

@@ -28,6 +28,8 @@ def select(
 ) -> Recording:
     """A recording of one field, whose frames load one product: Stokes I unless told otherwise."""
     number = _field(recording, field)
+    if fault := recording.fields[number].fault:
+        raise InputError(f"its field {recording.fields[number].name} {fault}")
     frames = [frame for frame in recording.frames if frame.field == number]
     present = {key: recording.windows[key] for key in sorted({frame.window for frame in frames})}
     numbers = _windows(present, window)
@@ -42,11 +44,16 @@ def select(
         checks.finite(widths[kept], f"the channel width of window {key}")
         hands = _hands(products, polarisation)
         windows[key] = Window(frequencies[kept], abs(widths[kept]), hands)
-        loaders[key] = partial(_mean_of_hands, kept, [products.index(hand) for hand in hands])
+        halves = recording.hands_add_up and hands != ("I",)
+        places = [products.index(hand) for hand in hands]
+        loaders[key] = partial(_mean_of_hands, kept, places, 2 if halves else 1)
         if len(hands) == 2:
-            notes.append(f"Stokes I is ({hands[0]} + {hands[1]}) / 2.")
+            total = " + ".join(hands)
+            rule = f"{total}, as the file says" if halves else f"({total}) / 2"
+            notes.append(f"Stokes I is {rule}.")
         elif hands != ("I",):
-            notes.append(f"Only {hands[0]} is used: it is Stokes I if the sky is unpolarised.")
+            used = f"{hands[0]} is used{', doubled as the file asks' * halves}"
+            notes.append(f"Only {used}: it is Stokes I if the sky is unpolarised.")
     if len(numbers) > 1:
         notes.append(
             f"Spectral windows {_listed(windows)} make one image, each at its own frequencies; "
@@ -129,11 +136,11 @@ def _hands(products: Sequence[str], choice: str | None) -> tuple[str, ...]:
     raise InputError(f"it holds {', '.join(products)}, which do not give {name}")
 
 
-def _mean_of_hands(channels: np.ndarray, hands: list[int], frame: Frame) -> Samples:
+def _mean_of_hands(channels: np.ndarray, hands: list[int], scale: int, frame: Frame) -> Samples:
     """A sample counts only if every hand is good. An exact zero is a dead input, not data."""
     data, weights = (array[:, channels[:, None], hands] for array in frame.load())
     good = np.isfinite(data) & (data != 0) & np.isfinite(weights) & (weights > 0)
     good = good.all(axis=2, keepdims=True) & np.isfinite(frame.uvw).all(axis=1)[:, None, None]
     variance = np.sum(1 / np.where(good, weights, 1).astype(float), axis=2, keepdims=True)
     mean = np.where(good, data, 0).mean(axis=2, keepdims=True, dtype=complex)
-    return mean, good * len(hands) ** 2 / variance
+    return scale * mean, good * (len(hands) / scale) ** 2 / variance

@@ -10,9 +10,10 @@ import numpy as np
 
 from radjax.errors import InputError
 from radjax.io import recording
-from radjax.io.images import celestial_frame, open_fits
+from radjax.io.directions import frame_of_header
+from radjax.io.images import open_fits
 from radjax.io.recording import Field, Recording, Samples, Window
-from radjax.model import Pointing, celestial
+from radjax.model import celestial
 from radjax.model.instrument import SPEED_OF_LIGHT
 
 
@@ -74,6 +75,7 @@ def open_uvfits(path: Path) -> Iterator[Recording]:
             ),
             unit=recording.flux_unit(str(header.get("BUNIT", ""))),
             notes=tuple(notes),
+            hands_add_up=header.get("POLCONV") == "sum",
         )
 
 
@@ -133,7 +135,7 @@ def _fields(hdus: Any, axes: dict[str, int]) -> dict[int, Field]:
         centre = (header[f"CRVAL{axes[name]}"] for name in ("RA", "DEC"))
         rows = [(1, header.get("OBJECT", ""), *centre, None)]
     return {
-        key: Field(str(name).strip(), Pointing(ra % 360, dec, frame=celestial_frame(header, epoch)))
+        key: recording.fixed_field(str(name).strip(), ra, dec, *frame_of_header(header, epoch))
         for key, name, ra, dec, epoch in rows
     }
 

@@ -56,3 +56,43 @@ def test_skies_with_extra_axes_blanks_and_no_scale(tmp_path):
     (tmp_path / "short.fits").write_bytes((tmp_path / "a.fits").read_bytes()[:2890])
     with pytest.raises(rj.InputError, match="truncated"):
         rj.read_image(tmp_path / "short.fits")
+
+
+def _point(path, kind=fits.ImageHDU, **cards):
+    """One lit pixel of 3.6″, far from the reference pixel and near the pole."""
+    header = {"CTYPE1": "RA---SIN", "CRVAL1": 30.0, "CRPIX1": -300.0, "CDELT1": -1e-3}
+    header |= {"CTYPE2": "DEC--SIN", "CRVAL2": 88.0, "CRPIX2": 7.0, "CDELT2": 1e-3}
+    image = np.zeros((40, 50), "i2")
+    image[30, 10] = 1
+    fits.HDUList([fits.PrimaryHDU(), kind(image, fits.Header(header | cards))]).writeto(path)
+
+
+@pytest.mark.parametrize("equinox", [2000.0, 2025.0, 1950.0])
+def test_a_cut_out_of_any_equinox_keeps_its_place(tmp_path, equinox):
+    _point(tmp_path / "a.fits", EQUINOX=equinox)
+    true = WCS(fits.getheader(tmp_path / "a.fits", 1)).pixel_to_world(10, 30)
+    rj.write_image(tmp_path / "b.fits", *rj.read_image(tmp_path / "a.fits"))
+    data, header = fits.getdata(tmp_path / "b.fits", header=True)
+    found = WCS(header).pixel_to_world(*np.argwhere(data)[0][::-1])
+    assert found.icrs.separation(true.icrs).arcsec < 0.2
+
+
+@pytest.mark.parametrize(
+    ("cards", "janskys"),
+    [
+        ({"BUNIT": "mJy/pixel"}, 1e-3),
+        ({"BUNIT": "uJy/beam", "BMAJ": 4e-3}, 1e-6 * np.log(2) / (4 * np.pi)),
+        ({"BUNIT": "Jy/arcsec2"}, 3.6**2),
+        ({"BUNIT": "MJy/sr"}, 1e6 * np.radians(1e-3) ** 2),
+        ({"BUNIT": "JY/PIXEL", "CUNIT1": "DEGREE", "CUNIT2": "Deg"}, 1),
+    ],
+)
+def test_units_become_janskys_per_pixel(tmp_path, cards, janskys):
+    _point(tmp_path / "a.fits", **cards)
+    assert rj.read_image(tmp_path / "a.fits")[0].sum() == pytest.approx(janskys)
+
+
+@pytest.mark.parametrize(("name", "kind"), [("a.fz", fits.CompImageHDU), ("a.bz2", fits.ImageHDU)])
+def test_a_compressed_sky_is_not_taken_for_a_truncated_one(tmp_path, name, kind):
+    _point(tmp_path / name, kind)
+    assert rj.read_image(tmp_path / name)[0].sum() == 1

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from astropy.coordinates import SkyCoord
 
 import radjax as rj
 from radjax.model import celestial
@@ -27,6 +28,30 @@ def test_circular_feeds_give_stokes_i_and_cross_hands_do_not(uvh5, response):
     crossed = uvh5(edit=lambda header, _: header.update(polarization_array=[-7, -8]))
     with pytest.raises(rj.InputError, match="XY, YX, which do not give I"):
         rj.read_observation(crossed)
+
+
+def test_hands_that_the_file_says_add_up_are_added(uvh5, response):
+    plain = rj.read_observation(uvh5())
+    path = uvh5(edit=lambda header, _: header.update(pol_convention=b"sum"))
+    added = rj.read_observation(path)
+    assert response(added, *uvh5.source) == pytest.approx(4)
+    np.testing.assert_allclose(added.weights, plain.weights / 4)
+    assert "is XX + YY" in added.provenance.notes[0]
+    assert response(rj.read_observation(path, polarisation="y"), *uvh5.source) == pytest.approx(3)
+
+
+def test_a_wholly_flagged_hand_points_to_the_other(uvh5):
+    with pytest.raises(rj.InputError, match="both XX and YY .--polarisation"):
+        rj.read_observation(uvh5(edit=lambda _, data: data["flags"][..., 1].fill(True)))
+
+
+def test_a_field_of_another_equinox_keeps_its_sources_in_place(uvh5):
+    field = {"phase_center_catalog/0/cat_frame": b"fk5", "phase_center_catalog/0/cat_epoch": 2025.0}
+    pointing = rj.read_observation(uvh5(edit=lambda h, _: h.update(field))).provenance.pointing
+    stated = rj.sky_position(rj.Pointing(*np.degrees([1.0, 0.5])), *uvh5.source)
+    true = SkyCoord(*stated, unit="deg", frame="fk5", equinox="J2025")
+    found = SkyCoord(*rj.sky_position(pointing, *uvh5.source), unit="deg", frame=pointing.frame)
+    assert found.icrs.separation(true.icrs).arcsec < 0.2
 
 
 @pytest.mark.parametrize("garbage", [np.nan, np.inf, 1e30])
@@ -73,6 +98,20 @@ def test_fields_are_never_mixed(uvh5):
     chosen = rj.read_observation(path, field="cal")
     assert (chosen.instrument.looks, chosen.provenance.pointing.declination) == (1, 0)
     assert {"Field 0", "Field 1"} <= set(dict(rj.describe_file(path)))
+
+
+@pytest.mark.parametrize(("item", "value"), [("type", "ephem"), ("frame", "galactic")])
+def test_a_field_that_cannot_be_imaged_leaves_the_others_readable(uvh5, item, value):
+    def add_field(header, _):
+        header |= {k.replace("/0/", "/1/"): v for k, v in header.items() if "/0/" in k}
+        header[f"phase_center_catalog/1/cat_{item}"] = value.encode()
+        header["phase_center_id_array"][15:] = 1
+
+    path = uvh5(edit=add_field)
+    assert rj.read_observation(path, field=0).instrument.looks == 1
+    assert value in dict(rj.describe_file(path))["Field 1"].lower()
+    with pytest.raises(rj.InputError, match=f"(?i)its field target .*{value}"):
+        rj.read_observation(path, field=1)
 
 
 def test_windows_are_never_mixed_silently(uvh5):

@@ -1,0 +1,31 @@
+"""The celestial frames that files name, brought to the three that a `Pointing` can be in."""
+
+from dataclasses import replace
+from typing import Any
+
+from radjax.model import Pointing, celestial
+
+FRAMES = ("icrs", "fk5", "fk4")
+EQUINOXES = {"fk5": 2000.0, "fk4": 1950.0}
+
+
+def frame_of_header(header: Any, epoch: float | None = None) -> tuple[str, float | None]:
+    """RADESYS, or what the FITS standard infers from the equinox, and that equinox in years."""
+    stated = str(epoch or header.get("EQUINOX", header.get("EPOCH"))).strip().lstrip("JB")
+    equinox = float(stated) if stated.replace(".", "", 1).isdigit() else None
+    inferred = "icrs" if not equinox else "fk4" if equinox < 1984 else "fk5"
+    named = str(header.get("RADESYS", header.get("RADECSYS", ""))).strip().lower()
+    return named.removesuffix("-no-e") or inferred, equinox
+
+
+def precessed(pointing: Pointing, equinox: float | None) -> Pointing:
+    """From `equinox` to its frame's usual one. North turns too, and the axes must not."""
+    usual = EQUINOXES.get(pointing.frame)
+    if not equinox or usual in (None, equinox):
+        return pointing
+    import erfa
+
+    # Newcomb's precession, which FK4 uses, differs from this by a hundredth of an arcsecond a year.
+    then, now = (erfa.pmat76(*erfa.epj2jd(year)) for year in (equinox, usual))
+    axes = celestial.axes_of(pointing) @ then @ now.T
+    return replace(celestial.pointing_of(axes), frame=pointing.frame)
