@@ -1,29 +1,28 @@
 """The algebraic reconstruction technique: Kaczmarz's projections, kept non-negative."""
 
-from collections.abc import Iterator
 from typing import Any
 
+import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import lax
+from jaxtyping import Array, Complex, Float, Int
 
 from radjax import checks, hermitian
 from radjax.classical.measurements import BlurredImage, posed
 from radjax.classical.result import Estimate, one_number, require_kind
+from radjax.hermitian import Packed
+from radjax.imaging.maps import Plane
 from radjax.likelihoods import Likelihood
 from radjax.linear import Scalar
 from radjax.model import Grid, Observation
 from radjax.operators import make_operator
 from radjax.operators.base import Image
-from radjax.operators.dense import steering_vectors
-
-# One datum: the part of the image that it sees, its coefficients there, and the least and the
-# most that it allows. Those differ only for an autocorrelation with unknown noise.
-Row = tuple[Any, np.ndarray, float, float]
+from radjax.operators.dense import Dense, steering_vectors
 
 _STALLED = 0.995  # A sweep must bring χ² below this fraction of the best so far.
 _HALVINGS = 4
-
-_steer = jax.jit(steering_vectors, static_argnums=2)
 
 
 def art(
@@ -48,15 +47,9 @@ def art(
     best, lowest, steps, stalls = image.copy(), float(_chi_squared(likelihood, image)), 0, 0
     while lowest > count and steps < max_steps and stalls <= _HALVINGS:
         if isinstance(observation, BlurredImage):
-            rows = _pixel_rows(observation, rng)
+            _sweep_pixels(image, observation, inside, share / 2**stalls, rng)
         else:
-            rows = _baseline_rows(observation, grid, likelihood, rng)
-        for where, row, least, most in rows:
-            part, row = image[where], row * inside[where]
-            if size := np.einsum("ij,ij", row, row):
-                value = np.einsum("ij,ij", row, part)
-                part += share / 2**stalls * (min(max(value, least), most) - value) / size * row
-                np.maximum(part, 0, out=part)
+            image = _sweep_looks(image, observation, grid, likelihood, share / 2**stalls, rng)
         found, steps = float(_chi_squared(likelihood, image)), steps + 1
         stalls += found > _STALLED * lowest
         if found < lowest:
@@ -80,7 +73,16 @@ def _chi_squared(likelihood: Likelihood, image: Image) -> Scalar:
     return -2 * likelihood.term.expand(likelihood.model(likelihood.start(image))).value
 
 
-def _pixel_rows(blurred: BlurredImage, rng: np.random.Generator) -> Iterator[Row]:
+def _projected(xp: Any, image: Any, row: Any, least: Any, most: Any, share: Any) -> Any:
+    """Towards least ≤ row · image ≤ most. They differ for an autocorrelation with unknown noise."""
+    value, size = xp.vdot(row, image), xp.vdot(row, row)
+    miss = xp.minimum(xp.maximum(value, least), most) - value
+    return xp.maximum(image + share * miss / (size + (size == 0)) * row, 0)
+
+
+def _sweep_pixels(
+    image: Plane, blurred: BlurredImage, inside: Plane, share: float, rng: np.random.Generator
+) -> None:
     kernel = blurred.psf[::-1, ::-1]
     for pixel in rng.permutation(np.argwhere(blurred.precision)).tolist():
         seen, used = [], []
@@ -88,14 +90,20 @@ def _pixel_rows(blurred: BlurredImage, rng: np.random.Generator) -> Iterator[Row
             first = at - (width - 1) // 2
             seen.append(slice(max(first, 0), min(first + width, side)))
             used.append(slice(seen[-1].start - first, seen[-1].stop - first))
-        value = blurred.image[tuple(pixel)]
-        yield tuple(seen), kernel[tuple(used)], value, value
+        where, value = tuple(seen), blurred.image[tuple(pixel)]
+        row = kernel[tuple(used)] * inside[where]
+        image[where] = _projected(np, image[where], row, value, value, share)
 
 
-def _baseline_rows(
-    observation: Observation, grid: Grid, likelihood: Likelihood, rng: np.random.Generator
-) -> Iterator[Row]:
-    """One row for each packed entry, so two for each baseline."""
+def _sweep_looks(
+    image: Any,
+    observation: Observation,
+    grid: Grid,
+    likelihood: Likelihood,
+    share: float,
+    rng: np.random.Generator,
+) -> Plane:
+    """One datum for each packed entry, so two for each baseline."""
     instrument = observation.instrument
     dense: Any = make_operator(instrument, grid, "dense")
     term: Any = likelihood.term
@@ -103,14 +111,42 @@ def _baseline_rows(
     if instrument.noise_power is not None:
         data = data - np.asarray(instrument.noise_power)[..., None] * np.eye(instrument.antennas)
     least = np.where(np.asarray(term.measured), data, -np.inf)
-    taper, geometry = np.broadcast_to(dense.taper, data.shape), np.asarray(dense.geometry)
+    taper = np.broadcast_to(dense.taper, data.shape)
+    gains = np.ones(data.shape[:2]) if instrument.gains is None else np.asarray(instrument.gains)
     for look in rng.permutation(instrument.looks):
-        a = geometry[look]
-        if dense.directions is not None:
-            a = np.asarray(_steer(a, dense.directions, instrument.phase_tracked))
-        if instrument.gains is not None:
-            a = a * np.asarray(instrument.gains)[look, :, None]
-        a = a.reshape(-1, *grid.shape) * np.sqrt(np.asarray(dense.beam))
-        for k, l in rng.permutation(np.argwhere(used[look])):
-            row = taper[look, k, l] * hermitian.pack(a[k] * a[l].conj())
-            yield ..., row, least[look, k, l], data[look, k, l]
+        pairs = rng.permutation(np.argwhere(used[look]))
+        padded = np.pad(pairs, [(0, used[look].size - len(pairs)), (0, 0)])  # One shape for all.
+        limits = np.stack([least[look], data[look]])
+        a = _steering(dense, np.asarray(look), gains[look])
+        image = _sweep_look(image, a, taper[look], limits, padded, len(pairs), share)
+    return np.asarray(image)
+
+
+@eqx.filter_jit
+def _steering(
+    dense: Dense, look: Int[Array, ""], gains: Complex[Array, " antennas"]
+) -> Complex[Array, "antennas ny nx"]:
+    a = dense.geometry[look]
+    if dense.directions is not None:
+        a = steering_vectors(a, dense.directions, dense.phase_tracked)
+    seen = dense.inside(jnp.sqrt(dense.beam) * jnp.ones(dense.shape))
+    return (gains[:, None] * a).reshape(-1, *dense.shape) * seen
+
+
+@jax.jit
+def _sweep_look(
+    image: Image,
+    a: Complex[Array, "antennas ny nx"],
+    taper: Packed,
+    limits: Float[Array, "2 antennas antennas"],
+    pairs: Int[Array, "entries 2"],
+    count: int,
+    share: float,
+) -> Image:
+    def project(index: Array, image: Image) -> Image:
+        k, l = pairs[index]
+        row = taper[k, l] * hermitian.pack(a[k] * a[l].conj())
+        least, most = limits[:, k, l]
+        return _projected(jnp, image, row, least, most, share)
+
+    return lax.fori_loop(0, count, project, image)

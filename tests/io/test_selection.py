@@ -41,7 +41,7 @@ def test_hands_that_the_file_says_add_up_are_added(uvh5, response):
 
 
 def test_a_wholly_flagged_hand_points_to_the_other(uvh5):
-    with pytest.raises(rj.InputError, match="both XX and YY .--polarisation"):
+    with pytest.raises(rj.InputError, match=r"both XX and YY \(--polarisation"):
         rj.read_observation(uvh5(edit=lambda _, data: data["flags"][..., 1].fill(True)))
 
 
