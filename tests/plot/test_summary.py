@@ -28,3 +28,15 @@ def test_the_page_takes_any_scale_and_any_text(scale):
     page = rj.plot.summary(maps, grid, about, uncertainty=image, title=text, lines=[text])
     page.savefig(io.BytesIO(), format="rgba")
     assert [label.get_text() for label in page.axes[2].texts] == ["Cas A", "Cyg A", "Tau A"]
+
+
+@pytest.mark.parametrize("shape", [(12, 36), (36, 12)])
+def test_an_oblong_grid_fills_the_page_and_the_beam_avoids_the_source(shape):
+    grid, image = rj.Grid(shape, 1e-5), np.zeros(shape)
+    image[1, -2] = 1  # in the south-east
+    maps = rj.Maps(image, image, image, image, image, rj.Beam(4e-5, 3e-5, 30.0))
+    page = rj.plot.summary(maps, grid, uncertainty=image, lines=["text"])
+    panels = [axes for axes in page.axes if axes.images]
+    assert sum(np.prod(axes.get_position().size) for axes in panels) > 0.27
+    (beam,) = panels[1].patches
+    assert beam.center[0] < 0
