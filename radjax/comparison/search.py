@@ -39,17 +39,17 @@ def searched(track: Track, search: StepSearch) -> Run:
         np.asarray(s.point.unknowns.sky) for s in track.first_step(search.at(_PROBE))[:2]
     )
     middle = 0.1 * _PROBE / (abs(after - before).max() / before.mean() or _PROBE)
-    runs: dict[int, Run] = {}
+    ranks: dict[int, tuple[float, float]] = {}
 
-    def rank(quarters: int) -> tuple[float, float]:
-        run = runs[quarters]
-        step = run.reaches(track.finish)
-        return (np.inf if step is None else run.operator_uses[step]), -run.objective[-1]
+    def entrant(quarters: int) -> Gradient:
+        return search.at(middle * 10 ** (quarters / 4))
 
     wanted, best = {-4, -2, 0, 2, 4}, 0
-    while wanted and len(runs) < _MOST_RUNS:
-        runs |= {n: track.run(search.at(middle * 10 ** (n / 4))) for n in sorted(wanted)}
-        best = min(runs, key=rank)
-        wanted = {best - 2, best + 2} - runs.keys() or {best - 1, best + 1} - runs.keys()
+    while wanted and len(ranks) < _MOST_RUNS:
+        for quarters in sorted(wanted, reverse=True):  # The larger tend to finish, and set a limit.
+            fewest = min((uses for uses, _ in ranks.values()), default=np.inf)
+            ranks[quarters] = track.heat(entrant(quarters), fewest)
+        best = min(sorted(ranks), key=ranks.__getitem__)
+        wanted = {best - 2, best + 2} - ranks.keys() or {best - 1, best + 1} - ranks.keys()
     spent = time.perf_counter() - started
-    return replace(runs[best], compile_seconds=compiling, search_seconds=spent)
+    return replace(track.run(entrant(best)), compile_seconds=compiling, search_seconds=spent)

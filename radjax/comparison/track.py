@@ -8,7 +8,7 @@ import numpy as np
 
 from radjax.comparison.results import Plane, Run
 from radjax.operators.base import Image
-from radjax.solvers import Problem, Solver, State
+from radjax.solvers import History, Problem, Solver, State
 from radjax.solvers.loop import begin, run
 
 _SAMPLES_PER_DECADE = 10
@@ -40,6 +40,21 @@ class Track:
 
     def compile_seconds(self, solver: Solver) -> float:
         return max(self.first_step(solver)[2] - self.first_step(solver)[2], 0.0)
+
+    def heat(self, solver: Solver, most_uses: float) -> tuple[float, float]:
+        """An untimed run's rank: its operator uses to the finish, and minus its last objective.
+
+        It gives up once it has spent `most_uses`, and then needs infinitely many.
+        """
+        deadline = time.perf_counter() + self.max_seconds
+
+        def over(state: State, history: History) -> bool:
+            spent = state.uses >= most_uses or time.perf_counter() > deadline
+            return bool(spent or state.stuck or history.objective.max() >= self.finish)
+
+        first = begin(self.problem, solver, self.start)
+        objective, uses = run(self.problem, solver, first, self.max_steps, 0, over)[1]
+        return min(uses[objective >= self.finish], default=np.inf), -float(objective[-1])
 
     def run(self, solver: Solver) -> Run:
         compiling = self.compile_seconds(solver)

@@ -1,7 +1,7 @@
 """The picture of a race between solvers."""
 
 import numpy as np
-from matplotlib import colormaps
+from matplotlib import colormaps, ticker
 from matplotlib.figure import Figure
 
 from radjax.comparison import Comparison
@@ -29,6 +29,10 @@ def comparison(result: Comparison) -> Figure:
         top.axhline(10 * floor, color="grey", linewidth=0.7)
         bottom.sharex(top)
         bottom.set_xlabel(label)
+    for panel in axes.flat:  # Minor ticks and typeset powers would be most of the drawing's time.
+        panel.minorticks_off()
+        for axis in (panel.xaxis, panel.yaxis):
+            axis.set_major_formatter(ticker.FormatStrFormatter("%g"))
     axes[0, 0].set_ylabel(f"gap to the {'optimum' if result.certain else 'best seen'} (nats)")
     axes[1, 0].set_ylabel(f"squared error from the {'true sky' if result.has_truth else 'optimum'}")
     return figure
