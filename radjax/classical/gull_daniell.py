@@ -23,6 +23,10 @@ _NOTES = {
     "are understated, or the model is wrong, as when there is emission outside the grid.",
     UNFINISHED: "The search stopped unfinished, with χ² = {found:.6g} against {target:.6g}.",
 }
+_PEDESTAL = (
+    "Nothing measures the total flux, as autocorrelations with a known noise power would, so the "
+    "map can stand on a pedestal that overstates it."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +71,11 @@ def maximum_entropy(
     inside = np.ones(grid.shape) if grid.support is None else 1.0 * grid.support
     guesses = list(_guesses(data.default_starts if starts is None else starts, grid, key))
 
+    baselines_only = (
+        isinstance(observation, Observation)
+        and not np.asarray(likelihood.term.measured).diagonal(axis1=1, axis2=2).any()
+    )
+
     def attempt(guess: Plane | None) -> EntropyMap:
         search = Search(likelihood, ENTROPIES[entropy], target, max_steps, data.tolerance)
         trial, status = search.run(inside, guess)
@@ -81,7 +90,7 @@ def maximum_entropy(
             steps=search.steps,
             operator_uses=search.uses,
             settings={"method": "mem", "entropy": entropy, "status": status},
-            notes=_notes(status, trial, target),
+            notes=_notes(status, trial, target) + (_PEDESTAL,) * baselines_only,
             observation=observation if isinstance(observation, Observation) else None,
             grid=grid,
         )

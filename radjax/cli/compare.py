@@ -116,8 +116,17 @@ def _drop_unfit(
 
 def _scene(arguments: Namespace) -> tuple[rj.Observation, rj.Grid, Any]:
     if arguments.file is not None:
+        truth, own = rj.read_image(arguments.truth) if arguments.truth else (None, None)
+        if own and not (arguments.size or arguments.pixel_size):
+            arguments.size, arguments.pixel_size = max(own.shape), own.pixel_size
+            return options.observation_and_grid(arguments)[0], own, truth
         observation, grid = options.observation_and_grid(arguments)
-        return observation, grid, arguments.truth and rj.read_image(arguments.truth)[0]
+        if own and abs(own.pixel_size / grid.pixel_size - 1) > 1e-3:
+            raise rj.InputError(
+                f"{arguments.truth} has pixels of {words.angle(own.pixel_size)}, but the grid's "
+                f"are {words.angle(grid.pixel_size)}: leave out --size and --pixel-size"
+            )
+        return observation, grid, truth
     if given := [*options.reading_options(arguments), *["truth"] * bool(arguments.truth)]:
         raise rj.InputError(f"--{given[0].replace('_', '-')} needs a FILE")
     import jax

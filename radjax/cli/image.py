@@ -13,16 +13,19 @@ from radjax.cli.progress import progress_bar
 from radjax.cli.solvers import SOLVERS
 
 _CLASSICAL: dict[str, Callable[..., Any]] = {
-    "clean": lambda *data: rj.clean(*data),
-    "mem": lambda *data: rj.maximum_entropy(*data),
-    "art": lambda *data: rj.art(*data),
+    "clean": lambda *data, **given: rj.clean(*data, **given),
+    "mem": lambda *data, **given: rj.maximum_entropy(*data, **given),
+    "art": lambda *data, **given: rj.art(*data, **given),
 }
 _SIEVES: dict[str, Callable[[rj.Beam, rj.Grid], Any]] = {
     "gaussian": lambda beam, grid: rj.GaussianSieve(beam.minor / grid.pixel_size / 2),
     "spline": lambda beam, grid: rj.SplineSieve(max(2, round(beam.minor / grid.pixel_size / 2))),
     "beam": lambda beam, grid: rj.BeamSieve(beam, grid),
 }
-_LIKELIHOOD_ONLY = ("penalty", "weight", "sieve", "gains", "max_steps", "tolerance", "checkpoint")
+# The methods that each option applies to. All take `max_steps`.
+_TAKERS = {"threshold": ("clean",), "robust": ("clean",), "chi_squared": ("mem",)} | dict.fromkeys(
+    ("penalty", "weight", "sieve", "gains", "tolerance", "checkpoint"), tuple(SOLVERS)
+)
 _TOLERANCE = 0.05
 _MOST_STEPS = 10_000  # Plain EM would otherwise go on for a million.
 
@@ -68,6 +71,18 @@ def add_method(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="save the fit here every minute and at the end, and resume from it if it exists",
     )
+    group.add_argument(
+        "--threshold", type=quantities.positive, metavar="SIGMAS", help="CLEAN's depth (3)"
+    )
+    group.add_argument(
+        "--robust", type=float, metavar="R", help="CLEAN's Briggs weights (default: natural)"
+    )
+    group.add_argument(
+        "--chi-squared",
+        type=quantities.positive,
+        metavar="X",
+        help="maximum entropy's target (default: the number of data)",
+    )
     options.add_penalty(parser)
 
 
@@ -84,11 +99,15 @@ def run(arguments: Namespace) -> int:
 
 def output_paths(arguments: Namespace) -> dict[str, Path]:
     """Every file that a run may write, by its ending."""
-    given = [name for name in _LIKELIHOOD_ONLY if getattr(arguments, name) is not None]
-    if given and arguments.method in _CLASSICAL:
-        option = given[0].replace("_", "-")
-        raise rj.InputError(f"--{option} does not apply to --method {arguments.method}")
+    for name in _given(arguments, *_TAKERS):
+        if arguments.method not in _TAKERS[name]:
+            option = name.replace("_", "-")
+            raise rj.InputError(f"--{option} does not apply to --method {arguments.method}")
     return dict(zip(products.ENDINGS, options.outputs(arguments, *products.ENDINGS), strict=True))
+
+
+def _given(arguments: Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
 
 
 def make(
@@ -104,7 +123,8 @@ def make(
         "astropy.io.fits", "matplotlib.figure", "matplotlib.backends.backend_agg"
     )
     if arguments.method in _CLASSICAL:
-        result = _CLASSICAL[arguments.method](observation, grid)
+        given = _given(arguments, "max_steps", *_TAKERS)
+        result = _CLASSICAL[arguments.method](observation, grid, **given)
     else:
         result = _fit(arguments, observation, grid)
     writers.join()

@@ -96,6 +96,7 @@ def test_unknown_noise_leaves_autocorrelations_as_a_ceiling_and_masks_hold(scene
     assert (result.status, result.data_count) == ("fitted", 2 * 27 * 26)
     assert result.image.argmax() == sky.argmax()
     assert not result.image[~window].any()
+    assert "pedestal" in result.notes[0]
     low = np.asarray(observation.covariance) - 404.0 * np.eye(27)  # leaves a power of about 1
     weights = np.full(low.shape, 5000 / 405**2)
     capped = rj.maximum_entropy(unknown.replace(covariance=low, weights=weights), grid)

@@ -62,6 +62,13 @@ def test_a_classical_method_says_which_files_are_stale(radjax, tmp_path):
     assert fits.getheader("a-model.fits")["METHOD"] == "clean"
 
 
+def test_a_classical_method_takes_its_own_options(radjax):
+    radjax(f"simulate {SCENE} -o a.npz")
+    line = "image a.npz -o a --method clean --robust 0 --threshold 2 --max-steps 5"
+    assert "NOT converged after 5 steps" in radjax(line)
+    assert [fits.getheader("a-model.fits")[key] for key in ("ROBUST", "THRESHOLD")] == [0, 2]
+
+
 def test_a_fits_sky_is_rebinned_with_its_flux_and_place(radjax):
     sky = np.zeros((64, 64))
     sky[40, 12] = 3.0
@@ -90,6 +97,8 @@ def test_earth_rotation_and_inspect(radjax, tmp_path):
         ("image a.npz -o ./", "is a folder"),
         ("image a.npz -o b --size 1000000", "too large for memory"),
         ("image a.npz -o b --method clean --weight 1", "--weight does not apply"),
+        ("image a.npz -o b --chi-squared 9", "--chi-squared does not apply"),
+        ("compare a.npz --truth a-sky.fits --pixel-size 1arcsec", "has pixels of 8arcsec"),
         ("image a.npz -o b --penalty good --weight -1", "weight must not be negative"),
         ("image a.npz -o b --subband 3", "takes no option subband"),
         ("simulate --sky galaxy", "neither a file nor one of spiral"),
