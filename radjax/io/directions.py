@@ -7,6 +7,13 @@ from radjax.model import Pointing, celestial
 
 FRAMES = ("icrs", "fk5", "fk4")
 EQUINOXES = {"fk5": 2000.0, "fk4": 1950.0}
+_ALIASES = {"j2000": "fk5", "b1950": "fk4", "b1950_vla": "fk4", "fk4-no-e": "fk4"}
+
+
+def frame_named(name: str) -> str:
+    """From the names of FITS and of casacore, in any letter case."""
+    name = name.strip().lower()
+    return _ALIASES.get(name, name)
 
 
 def frame_of_header(header: Any, epoch: float | None = None) -> tuple[str, float | None]:
@@ -14,8 +21,8 @@ def frame_of_header(header: Any, epoch: float | None = None) -> tuple[str, float
     stated = str(epoch or header.get("EQUINOX", header.get("EPOCH"))).strip().lstrip("JB")
     equinox = float(stated) if stated.replace(".", "", 1).isdigit() else None
     inferred = "icrs" if not equinox else "fk4" if equinox < 1984 else "fk5"
-    named = str(header.get("RADESYS", header.get("RADECSYS", ""))).strip().lower()
-    return named.removesuffix("-no-e") or inferred, equinox
+    named = frame_named(str(header.get("RADESYS", header.get("RADECSYS", ""))))
+    return named or inferred, equinox
 
 
 def precessed(pointing: Pointing, equinox: float | None) -> Pointing:

@@ -36,6 +36,8 @@ def observation_of(
     names = {key: recording.antennas.get(key, str(key)) for key in used.tolist()}
     frequencies = np.concatenate([window.frequencies for window in recording.windows.values()])
     longest = averaging.longest_baseline(recording.frames) * frequencies.max() / SPEED_OF_LIGHT
+    if all(np.array_equal(frame.first, frame.second) for frame in recording.frames):
+        raise InputError("it holds only autocorrelations, and an image needs baselines")
     if not 0 < longest < _LONGEST:
         raise InputError(
             f"its longest baseline is {longest:.3g} wavelengths: its uvw are not valid"
@@ -52,9 +54,8 @@ def observation_of(
     if not looks:
         hands = next(iter(recording.windows.values())).products
         hint = f" in both {' and '.join(hands)} (--polarisation takes one alone)" * (len(hands) > 1)
-        raise InputError(
-            f"every selected cross-correlation is flagged or zero: there are no data{hint}"
-        )
+        cause = "every selected cross-correlation is flagged, zero or of no weight"
+        raise InputError(" ".join([f"{cause}: there are no data{hint}.", *recording.notes]))
     slack = averaging.SMEARING / 2 / averaging.reach(width)
     placed = [part for look in looks for part in _placed(look, slack)]
     notes = list(recording.notes)

@@ -15,9 +15,8 @@ from radjax.io import recording
 from radjax.io.extras import import_extra
 from radjax.io.recording import Field, Recording, Samples, Window
 
-# casacore's Stokes types and direction frames.
+# casacore's Stokes types.
 _PRODUCTS = dict(enumerate([*"IQUV", "RR", "RL", "LR", "LL", "XX", "XY", "YX", "YY"], start=1))
-_FRAMES = {"J2000": "fk5", "ICRS": "icrs", "B1950": "fk4", "B1950_VLA": "fk4"}
 _COLUMNS = {
     "time": "TIME", "duration": "EXPOSURE", "field": "FIELD_ID", "window": "DATA_DESC_ID",
     "first": "ANTENNA1", "second": "ANTENNA2", "uvw": "UVW",
@@ -52,10 +51,12 @@ def open_measurement_set(path: Path, *, column: str | None = None) -> Iterator[R
     with ExitStack() as stack:
 
         def table(name: str = "") -> Any:
-            opened = tables.table(str(path / name), ack=False, lockoptions="autonoread")
-            return stack.enter_context(opened)
+            # A selection saved by reference keeps its subtables in the original's folder.
+            place = main.getkeyword(name) if name else str(path)
+            return stack.enter_context(tables.table(place, ack=False, lockoptions="autonoread"))
 
-        main, antennas, observations = table(), table("ANTENNA"), table("OBSERVATION")
+        main = table()
+        antennas, observations = table("ANTENNA"), table("OBSERVATION")
         if not main.nrows():
             raise InputError("it holds no visibilities")
         present = [n for n in main.colnames() if n.endswith("DATA") and main.iscelldefined(n, 0)]
@@ -72,7 +73,9 @@ def open_measurement_set(path: Path, *, column: str | None = None) -> Iterator[R
             list(recording.frames_of_rows(partial(_samples, main, name), **columns)),
             diameter=recording.smallest_diameter(antennas.getcol("DISH_DIAMETER")),
             unit=recording.flux_unit(str(unit)),
-            notes=(f"The column {name} is read.",) if len(present) > 1 else (),
+            notes=(f"The column {name} is read; --column picks another.",)
+            if len(present) > 1
+            else (),
             hands_add_up=main.getkeywords().get("pyuvdata_polconv") == "sum",
         )
 
@@ -91,7 +94,7 @@ def _fields(table: Any, used: np.ndarray) -> dict[int, Field]:
             fields[row] = Field(name, None, "follows an ephemeris")
             continue
         ra, dec = np.degrees(table.getcell("PHASE_DIR", row)[0]).tolist()
-        fields[row] = recording.fixed_field(name, ra, dec, _FRAMES.get(frame, frame), None)
+        fields[row] = recording.fixed_field(name, ra, dec, frame, None)
     return fields
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from radjax import checks
 from radjax.errors import InputError
 from radjax.io.atomic import PathLike, replacing
+from radjax.io.directions import frame_named
 from radjax.model import Instrument, Observation, Pointing, Provenance, celestial
 from radjax.model.beams import AiryBeam, GaussianBeam
 from radjax.model.quantizer import Quantizer
@@ -84,6 +85,11 @@ def observation_from(arrays: Mapping[str, np.ndarray]) -> Observation:
         about["time"] = celestial.iso_time(celestial.seconds_of(about["time"]))
     if pointing and not {"right_ascension", "declination"} <= set(pointing):
         raise InputError("a direction needs both right_ascension and declination, in degrees")
+    checks.require(abs(pointing.get("declination", 0)) <= 90, "declination must be within ±90°")
+    if "frame" in pointing:
+        pointing["frame"] = frame_named(pointing["frame"])
+    if len(about.get("shape", ())) == 1:
+        about["shape"] *= 2
     provenance = Provenance(Pointing(**pointing) if pointing else None, **about)
     return Observation(instrument, **data, provenance=provenance)
 

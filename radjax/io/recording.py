@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Complex, Float, Int
 
 from radjax.errors import InputError
-from radjax.io.directions import FRAMES, precessed
+from radjax.io.directions import FRAMES, frame_named, precessed
 from radjax.model import Pointing
 from radjax.model.celestial import Site
 from radjax.model.quantizer import Quantizer
@@ -81,7 +81,7 @@ class Recording:
 
 def fixed_field(name: str, ra: float, dec: float, frame: str, equinox: float | None) -> Field:
     """From degrees."""
-    if frame not in FRAMES:
+    if (frame := frame_named(frame)) not in FRAMES:
         return Field(name, None, f"is in the frame {frame.upper()}, not ICRS, J2000 or B1950")
     return Field(name, precessed(Pointing(ra % 360, dec, frame=frame), equinox))
 

@@ -10,6 +10,7 @@ from radjax import checks
 from radjax.errors import InputError
 from radjax.io import npz
 from radjax.io.atomic import PathLike, replacing
+from radjax.io.directions import FRAMES
 from radjax.io.export import Visibilities, write_measurement_set, write_uvfits
 from radjax.io.layouts import Layout
 from radjax.model import Observation, Pointing, celestial
@@ -48,6 +49,7 @@ def write_observation(
 def _visibilities(observation: Observation, layout: Layout | None, hours: Any) -> Visibilities:
     instrument, about = observation.instrument, observation.provenance
     pointing, frequency = about.pointing or Pointing(0.0, 0.0), about.frequency or SPEED_OF_LIGHT
+    checks.one_of(pointing.frame, FRAMES, "the pointing's frame")
     looks, (i, j) = instrument.looks, np.triu_indices(instrument.antennas)
     positions = np.asarray(instrument.positions)
     positions = np.pad(positions, [(0, 0), (0, 0), (0, 3 - positions.shape[2])])

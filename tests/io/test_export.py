@@ -96,6 +96,30 @@ def test_fields_windows_and_columns_of_a_measurement_set(tmp_path, exact, respon
         assert response(chosen, *SOURCES[0][:2]) == pytest.approx(flux, rel=1e-5)
 
 
+def test_a_measurement_set_as_other_programs_leave_it(tmp_path, exact, response):
+    from casacore import tables
+
+    rj.write_observation(path := tmp_path / "a.ms", exact(SOURCES[:1], ABOUT))
+    with tables.table(str(path), readonly=False, ack=False) as table:
+        table.putkeyword("pyuvdata_polconv", "sum")
+        for name, rows in (("part.ms", "ANTENNA2 < 5"), ("own.ms", "ANTENNA1 == ANTENNA2")):
+            table.query(rows).copy(str(tmp_path / name)).close()  # By reference.
+    part = rj.read_observation(tmp_path / "part.ms")
+    assert part.instrument.antennas == 5
+    assert response(part, *SOURCES[0][:2]) == pytest.approx(6, rel=1e-5)
+    with pytest.raises(rj.InputError, match="only autocorrelations"):
+        rj.read_observation(tmp_path / "own.ms")
+    with tables.table(str(path), readonly=False, ack=False) as table:
+        table.addcols(tables.makecoldesc("CORRECTED_DATA", table.getcoldesc("DATA")))
+        table.putcol("CORRECTED_DATA", 0 * table.getcol("DATA"))
+    with pytest.raises(rj.InputError, match="CORRECTED_DATA is read; --column"):
+        rj.read_observation(path)
+    with tables.table(str(path / "FIELD"), readonly=False, ack=False) as table:
+        table.addcols(tables.makescacoldesc("EPHEMERIS_ID", 0))
+    with pytest.raises(rj.InputError, match="follows an ephemeris"):
+        rj.read_observation(path)
+
+
 def test_fields_of_a_uvfits_file(tmp_path, exact):
     rj.write_observation(tmp_path / "a.uvfits", exact(SOURCES[:1], ABOUT))
     sources = {"ID. NO.": [1, 2], "SOURCE": ["A", "B"], "RAEPO": [1.0, 2], "DECEPO": [3.0, 4]}

@@ -32,6 +32,13 @@ def test_three_arrays_are_enough_and_a_misspelt_one_is_reported(tmp_path):
     assert observation.provenance.notes == ("Arrays not used: noise.",)
 
 
+def test_labels_may_be_given_as_people_write_them(tmp_path):
+    labels = {"right_ascension": 3, "declination": 9, "frame": "J2000", "shape": 16}
+    np.savez(tmp_path / "a.npz", **PLAIN, **labels, pixel_size=1e-3)
+    grid = rj.default_grid(rj.read_observation(tmp_path / "a.npz"))
+    assert (grid.shape, grid.pointing.frame) == ((16, 16), "fk5")
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -43,6 +50,7 @@ def test_three_arrays_are_enough_and_a_misspelt_one_is_reported(tmp_path):
         ({"snapshots": None}, "no array named snapshots"),
         ({"version": 2}, "format version is 2"),
         ({"declination": 3.0}, "needs both"),
+        ({"right_ascension": 3.0, "declination": 100.0}, "declination must be within"),
         ({"frequency": [1, 2]}, "frequency must be one value"),
     ],
 )
