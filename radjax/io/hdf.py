@@ -16,10 +16,14 @@ from radjax.io.recording import ZENITH, Field, Recording, Samples, Window
 from radjax.io.tart import tart_from_hdf
 from radjax.model import celestial
 
+# A chunk spans many times, and is decompressed again for each one unless it stays in the cache.
+_CHUNK_CACHE = {"rdcc_nbytes": 2**28, "rdcc_nslots": 100_003}
+_MOST_BYTES_HELD = 2**30
+
 
 @contextmanager
 def open_hdf(path: Path) -> Iterator[Recording]:
-    with import_extra("h5py", "files").File(path, "r") as file:
+    with import_extra("h5py", "files").File(path, "r", **_CHUNK_CACHE) as file:
         if "Header" in file and "Data/visdata" in file:
             yield _uvh5(file["Header"], file["Data"])
         elif "vis" in file and "config" in file:
@@ -42,7 +46,12 @@ def _uvh5(header: Any, data: Any) -> Recording:
 
     durations = np.broadcast_to(header["integration_time"][()], header["time_array"].shape)
     counted = not np.any(data["nsamples"][:1] < 0)
-    load = partial(_samples, data, durations, widths, channels, counted)
+    # Kept open, since closing a dataset drops its cache of decompressed chunks.
+    arrays = [data[name] for name in ("visdata", "flags", "nsamples")]
+    by_baseline = np.any(np.diff(header["time_array"][()]) < 0)
+    if by_baseline and sum(array.nbytes for array in arrays) < _MOST_BYTES_HELD:
+        arrays = [array[()] for array in arrays]  # HDF5 is very slow to gather scattered rows.
+    load = partial(_samples, arrays, durations, widths, channels, counted)
     columns = {
         "time": (header["time_array"][()] - celestial.JULIAN_DATE_OF_MJD_ZERO) * celestial.DAY,
         "duration": durations,
@@ -96,14 +105,13 @@ def _text(value: Any) -> str:
 
 
 def _samples(
-    data: Any, durations: np.ndarray, widths: np.ndarray, channels: list[np.ndarray],
+    arrays: list[Any], durations: np.ndarray, widths: np.ndarray, channels: list[np.ndarray],
     counted: bool, rows: np.ndarray, window: int,
 ) -> Samples:  # fmt: skip
     # A slice is far quicker than a list. Old files have one more axis, of length 1.
     index = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
     values, flags, counts = (
-        data[name][index].reshape(len(rows), len(widths), -1)[:, channels[window]]
-        for name in ("visdata", "flags", "nsamples")
+        array[index].reshape(len(rows), len(widths), -1)[:, channels[window]] for array in arrays
     )
     if values.dtype.names:  # Correlators' own integers.
         values = values["r"] + 1j * values["i"]

@@ -86,6 +86,16 @@ def test_channels_and_times_are_selected(uvh5):
         rj.read_observation(path, channels=slice(64, 70))
 
 
+def test_rows_may_be_in_the_order_of_their_baselines(uvh5):
+    def reorder(header, data):
+        order = np.arange(30).reshape(2, 15).T.ravel()
+        for group in (header, data):
+            group |= {k: v[order] for k, v in group.items() if np.shape(v)[:1] == (30,)}
+
+    plain, other = (rj.read_observation(uvh5(edit=edit)) for edit in (None, reorder))
+    np.testing.assert_allclose(other.covariance, plain.covariance)
+
+
 def test_fields_are_never_mixed(uvh5):
     def add_field(header, _):
         header |= {k.replace("/0/", "/1/"): v for k, v in header.items() if "/0/" in k}
