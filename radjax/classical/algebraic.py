@@ -10,7 +10,7 @@ from jax import lax
 from jaxtyping import Array, Complex, Float, Int
 
 from radjax import checks, hermitian
-from radjax.classical.measurements import BlurredImage, posed
+from radjax.classical.measurements import BlurredImage, flux_notes, posed
 from radjax.classical.result import Estimate, one_number, require_kind
 from radjax.hermitian import Packed
 from radjax.imaging.maps import Plane
@@ -62,7 +62,7 @@ def art(
         converged=lowest <= count,
         steps=steps,
         settings={"method": "art", "relaxation": share},
-        notes=() if lowest <= count else (short,),
+        notes=(short,) * (lowest > count) + flux_notes(observation, likelihood),
         observation=observation if isinstance(observation, Observation) else None,
         grid=grid,
     )

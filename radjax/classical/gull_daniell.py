@@ -9,7 +9,7 @@ from jaxtyping import ArrayLike, Float, PRNGKeyArray
 
 from radjax import checks
 from radjax.classical.entropies import ENTROPIES
-from radjax.classical.measurements import Measurements, posed
+from radjax.classical.measurements import Measurements, flux_notes, posed
 from radjax.classical.multiplier import FITTED, FLAT, OUT_OF_REACH, UNFINISHED, Search, Trial
 from radjax.classical.result import Estimate, one_number
 from radjax.imaging.maps import Plane
@@ -23,10 +23,6 @@ _NOTES = {
     "are understated, or the model is wrong, as when there is emission outside the grid.",
     UNFINISHED: "The search stopped unfinished, with χ² = {found:.6g} against {target:.6g}.",
 }
-_PEDESTAL = (
-    "Nothing measures the total flux, as autocorrelations with a known noise power would, so the "
-    "map can stand on a pedestal that overstates it."
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,11 +67,6 @@ def maximum_entropy(
     inside = np.ones(grid.shape) if grid.support is None else 1.0 * grid.support
     guesses = list(_guesses(data.default_starts if starts is None else starts, grid, key))
 
-    baselines_only = (
-        isinstance(observation, Observation)
-        and not np.asarray(likelihood.term.measured).diagonal(axis1=1, axis2=2).any()
-    )
-
     def attempt(guess: Plane | None) -> EntropyMap:
         search = Search(likelihood, ENTROPIES[entropy], target, max_steps, data.tolerance)
         trial, status = search.run(inside, guess)
@@ -90,7 +81,7 @@ def maximum_entropy(
             steps=search.steps,
             operator_uses=search.uses,
             settings={"method": "mem", "entropy": entropy, "status": status},
-            notes=_notes(status, trial, target) + (_PEDESTAL,) * baselines_only,
+            notes=_notes(status, trial, target) + flux_notes(observation, likelihood),
             observation=observation if isinstance(observation, Observation) else None,
             grid=grid,
         )

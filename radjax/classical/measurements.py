@@ -48,6 +48,17 @@ def posed(
     return data, grid, data.likelihood(grid, operator)
 
 
+def flux_notes(observation: Observation | Measurements, likelihood: Likelihood) -> tuple[str, ...]:
+    """Baselines alone are blind to a pedestal, which a positive map uses to fit the noise."""
+    measured = np.asarray(likelihood.term.measured)
+    if not isinstance(observation, Observation) or measured.diagonal(axis1=1, axis2=2).any():
+        return ()
+    return (
+        "Nothing measures the total flux, as autocorrelations with a known noise power would, so "
+        "the map can stand on a pedestal that overstates it.",
+    )
+
+
 class Visibilities(Measurements):
     """Autocorrelations are data if the noise power, which they include, is known; else ceilings."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 import radjax as rj
 from radjax.cli import options, words
@@ -39,13 +40,20 @@ def run(arguments: Namespace) -> None:
     words.show(lines)
 
 
-def _geometry(observation: rj.Observation) -> list[words.Line]:
+def measured_uv(observation: rj.Observation) -> Any:
+    """Of each baseline that has data, in wavelengths."""
     import numpy as np
 
     positions, mask = np.asarray(observation.instrument.positions), observation.mask
     i, j = np.triu_indices(observation.instrument.antennas, 1)
     uv = (positions[:, i] - positions[:, j])[..., :2]
-    uv = uv.reshape(-1, 2) if mask is None else uv[np.asarray(mask)[:, i, j]]
+    return uv.reshape(-1, 2) if mask is None else uv[np.asarray(mask)[:, i, j]]
+
+
+def _geometry(observation: rj.Observation) -> list[words.Line]:
+    import numpy as np
+
+    uv = measured_uv(observation)
     lengths, grid = np.hypot(*uv.T), rj.default_grid(observation)
     # Twice as many columns as rows, because a character is twice as tall as it is wide.
     edges = [np.linspace(-1, 1, n + 1) * lengths.max() for n in (19, 39)]

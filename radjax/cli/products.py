@@ -8,6 +8,7 @@ from typing import Any
 
 import radjax as rj
 from radjax.cli import words
+from radjax.cli.inspect import measured_uv
 
 ENDINGS = (
     "-model.fits", "-image.fits", "-residual.fits", "-dirty.fits", "-psf.fits", "-uncertainty.fits",
@@ -39,7 +40,7 @@ def write(
     tables = dict(_tables(result, grid.pointing or about.pointing, about)) if is_fit else {}
     lines = [words.data_line(observation), words.grid_line(grid)]
     lines += _summary(result, maps, grid, settings["method"], about.unit, truth)
-    notes = list(dict.fromkeys([*about.notes, *result.notes]))
+    notes = list(dict.fromkeys([*about.notes, *result.notes, *_coarse(observation, grid)]))
     page = rj.plot.summary(
         maps,
         grid,
@@ -65,6 +66,21 @@ def write(
         notes.append(f"Not from this run, and left as they were: {', '.join(stale)}.")
     lines += [("Note", note) for note in notes]
     return [*lines, ("Wrote", ", ".join(str(paths[ending]) for ending in endings))]
+
+
+def _coarse(observation: rj.Observation, grid: rj.Grid) -> Iterator[str]:
+    """A simulated sky lies on its own grid's pixels, however far apart they are."""
+    import numpy as np
+
+    simulated = grid.pixel_size == observation.provenance.pixel_size
+    if simulated or observation.instrument.positions is None:
+        return
+    fringe = 1 / np.hypot(*measured_uv(observation).T).max()
+    if grid.pixel_size > fringe:
+        yield (
+            f"The pixels are wider than the finest fringe, {words.angle(fringe)}, so sources "
+            "between them are lost or misplaced: lower --pixel-size."
+        )
 
 
 def _tables(

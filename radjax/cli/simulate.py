@@ -81,8 +81,8 @@ def _pointing(arguments: Namespace, array: arrays.Array, own: rj.Pointing | None
 def run(arguments: Namespace) -> None:
     suffix = Path(arguments.output).suffix
     if suffix.lower() in _SUFFIXES:
-        arguments.output = arguments.output.removesuffix(suffix)
-    elif suffix[1:].isalpha():
+        arguments.output = arguments.output.rstrip("/").removesuffix(suffix)
+    elif suffix[1:].isalpha() or suffix.lower() in (".uvh5", ".h5", ".hdf5"):
         raise rj.InputError(f"the suffix {suffix} is not one of {', '.join(_SUFFIXES)}")
     else:
         suffix = ".npz"

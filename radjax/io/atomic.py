@@ -1,6 +1,7 @@
 """Writing that never leaves a half-written file in place of a good one."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -69,4 +70,5 @@ def _flush(draft: Path) -> None:
 
 
 def _refusal(path: PathLike, reason: str) -> InputError:
-    return InputError(f"cannot write {os.fspath(path)}: {reason}")
+    # A writer that was handed a draft must still be reported under the user's name for it.
+    return InputError(re.sub(r"\.radjax-\w+[/\\]", "", f"cannot write {os.fspath(path)}: {reason}"))

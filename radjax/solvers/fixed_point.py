@@ -23,7 +23,7 @@ class FixedPoint(Solver):
 
     def check(self, problem: Problem) -> None:
         name, likelihood = type(self).__name__, problem.likelihood
-        advice = "use FisherScoring() or Gradient()"
+        advice = "use FisherScoring() or Gradient() (--method scoring or lbfgs)"
         if not isinstance(likelihood.term, Wishart):
             raise InputError(
                 f"{name} derives from the likelihood (4) of whole covariance matrices, but these "

@@ -69,6 +69,13 @@ def test_a_classical_method_takes_its_own_options(radjax):
     assert [fits.getheader("a-model.fits")[key] for key in ("ROBUST", "THRESHOLD")] == [0, 2]
 
 
+def test_pixels_too_coarse_for_the_baselines_get_a_note(radjax):
+    radjax(f"simulate {SCENE} -o a.npz")
+    for arcseconds in (9, 30):
+        summary = radjax(f"image a.npz -o a --method clean --size 16 --pixel-size {arcseconds}asec")
+        assert ("wider than the finest fringe" in summary) == (arcseconds == 30)
+
+
 def test_a_fits_sky_is_rebinned_with_its_flux_and_place(radjax):
     sky = np.zeros((64, 64))
     sky[40, 12] = 3.0
@@ -105,6 +112,7 @@ def test_earth_rotation_and_inspect(radjax, tmp_path):
         ("simulate --sky a-sky.fits -o a", "is an input"),
         ("simulate --declination 10", "needs the array's --latitude"),
         ("simulate -o b.fits", "not one of .npz"),
+        ("simulate -o b.uvh5", "not one of .npz"),
     ],
 )
 def test_bad_input_gets_one_line_and_no_file(radjax, tmp_path, line, cause):

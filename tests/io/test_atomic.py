@@ -1,4 +1,5 @@
 import errno
+import re
 import subprocess
 import sys
 
@@ -21,6 +22,13 @@ def test_a_failure_leaves_every_old_file_and_no_litter(tmp_path):
         fill_the_disk()
     assert old.read_text() == "good"
     assert list(tmp_path.iterdir()) == [old]
+
+
+def test_a_writer_of_a_draft_names_the_real_file(tmp_path):
+    target = tmp_path / "a.txt"
+    refused = pytest.raises(rj.InputError, match=re.escape(f"cannot write {target}: No space"))
+    with refused, rj.replacing(target) as (draft,), rj.replacing(draft):
+        raise OSError(errno.ENOSPC, "No space left on device")
 
 
 def test_a_run_that_dies_leaves_the_old_file(tmp_path):
