@@ -124,7 +124,7 @@ def _sweep_looks(
 
 @eqx.filter_jit
 def _steering(
-    dense: Dense, look: Int[Array, ""], gains: Complex[Array, " antennas"]
+    dense: Dense, look: Int[np.ndarray, ""], gains: Complex[np.ndarray, " antennas"]
 ) -> Complex[Array, "antennas ny nx"]:
     a = dense.geometry[look]
     if dense.directions is not None:

@@ -130,7 +130,7 @@ def _pointing(wcs: Any, header: Any, centre: list[int], size: float) -> Pointing
     frame, equinox = frame_of_header(header)
     if wcs.wcs.lngtyp != "RA" or frame not in FRAMES:
         return None
-    pixels = np.add(centre, [[0, 0], [0, 1e-3 / size]])
+    pixels = centre + np.outer([0, 1], [0, 1e-3 / size])
     here, above = wcs.wcs_pix2world(pixels, 0)[:, [wcs.wcs.lng, wcs.wcs.lat]].tolist()
     if not np.isfinite([here, above]).all():
         return None
