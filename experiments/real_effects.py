@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 import radjax as rj
 from experiments import common
+from radjax.likelihoods import UnknownGains
 
 FIELD = 1e-3
 # The sky's power over the noise power, and N.
@@ -60,19 +62,22 @@ def flags(study: Study) -> Iterator[list[Any]]:
 
 
 def gains(study: Study) -> Iterator[list[Any]]:
-    """The last column takes out the mean amplitude error, which no data can tell."""
-    yield ["scene", "gains", "error, perfect", "ignored / perfect", "fitted / perfect", "rescaled"]
+    """The last column's errors have no net flux scale or shift, which no data can tell."""
+    yield ["scene", "gains", "error, perfect", "ignored / perfect", "fitted / perfect", "knowable"]
     for kind in ("constant",) if study.small else ("constant", "look"):
         for name, sky, instrument, seed in study.scenes():
             shape = (1 if kind == "constant" else instrument.looks, instrument.antennas)
             amplitude, phase = np.random.default_rng(seed).normal(size=(2, *shape))
-            true = (1 + 0.1 * amplitude) * np.exp(1j * np.deg2rad(20) * phase)
-            known = study.observe(sky, instrument.replace(gains=true), seed)
-            raw = known.replace(instrument=instrument)
-            perfect, ignored = error(study.image(known), sky), error(study.image(raw), sky)
-            fitted, scale = study.image(raw, gains=kind), np.exp(2 * np.log(abs(true)).mean())
-            errors = ignored, error(fitted, sky), error(fitted / scale, sky)
-            yield [name, kind, perfect, *(each / perfect for each in errors)]
+            logs = np.log(1 + 0.1 * amplitude), np.deg2rad(20) * phase
+            gauge = UnknownGains.of(study.observe(sky, instrument, seed), kind)
+            errors = []
+            for true in (np.exp(logs[0] + 1j * logs[1]), gauge.gains(jnp.array(logs))):
+                known = study.observe(sky, instrument.replace(gains=true), seed)
+                raw = known.replace(instrument=instrument)
+                images = study.image(known), study.image(raw), study.image(raw, gains=kind)
+                errors.append([error(image, sky) for image in images])
+            (perfect, ignored, fitted), (ideal, _, knowable) = errors
+            yield [name, kind, perfect, ignored / perfect, fitted / perfect, knowable / ideal]
 
 
 def bits(study: Study) -> Iterator[list[Any]]:
