@@ -86,7 +86,8 @@ def broadcast(array: Any, shape: tuple[int, ...], name: str) -> Any:
 
 def whole_number(value: Any, name: str, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+        shown = value.item() if isinstance(value, np.generic) else value
+        raise InputError(f"{name} must be a whole number of at least {least}, not {shown!r}")
     return int(value)
 
 
