@@ -12,7 +12,7 @@ from radjax.compiling import compiled
 from radjax.linear import Scalar
 from radjax.operators.base import Image
 from radjax.penalties.base import Curvature, Penalty
-from radjax.penalties.neighbours import Mask, linked
+from radjax.penalties.neighbours import AXES, Mask, linked, pairs
 
 Tensor = Float[Array, "3 ny nx"]  # the yy, xy and xx parts of a symmetric 2 × 2 matrix
 
@@ -127,10 +127,9 @@ def _derivatives(t: Image, mask: Mask) -> tuple[Image, Image, Image, Image, Imag
 
     def around(field: Image, axis: int) -> tuple[Image, Image]:
         steps = jnp.diff(field, axis=axis) * linked(mask, axis)
-        before, after = (
-            jnp.pad(steps, [side if each == axis else (0, 0) for each in (0, 1)])
-            for side in ((1, 0), (0, 1))
-        )
+        # Padded once and then sliced: XLA fuses two pads into loops that are ten times slower.
+        padded = jnp.pad(steps, [(1, 1) if each == axis else (0, 0) for each in AXES])
+        before, after = pairs(padded, axis)
         return (after + before) / 2, after - before
 
     (y, yy), (x, xx) = around(t, 0), around(t, 1)
