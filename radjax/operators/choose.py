@@ -12,7 +12,7 @@ from radjax.errors import InputError
 from radjax.model import Grid, Instrument
 from radjax.operators.base import Operator
 from radjax.operators.dense import Dense, height, square_pixel_taper
-from radjax.operators.fourier import Fourier, Planes
+from radjax.operators.fourier import Fourier, Planes, rough_accuracy
 from radjax.operators.nufft import Nufft
 from radjax.operators.separable import Axis, Separable, node_count, plan_axis
 
@@ -77,7 +77,8 @@ def make_operator(
             flat = _flat(kind, checks.on_device(frequencies), grid, bands, accuracy, dtype)
             taper = square_pixel_taper(baselines, grid.pixel_size) if _square(grid) else None
             shared |= Fourier.indices(used, instrument.antennas)
-            return Fourier(flat=flat, planes=planes, taper=taper, **shared)
+            rough = _planes(baselines, grid, instrument.phase_tracked, rough_accuracy(accuracy))
+            return Fourier(flat=flat, planes=planes, rough_planes=rough, taper=taper, **shared)
 
     checks.require_memory(
         80 * instrument.antennas * math.prod(grid.shape), "the dense operator", "use fewer pixels"

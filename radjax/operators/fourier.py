@@ -1,13 +1,15 @@
 """𝒜 on a regular grid: a Fourier sum at each baseline, with the w term and the total flux."""
 
 from collections.abc import Callable
-from typing import Self
+from dataclasses import replace
+from typing import Any, Self
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from radjax import checks
 from radjax.hermitian import Packed, diagonal, parts
@@ -67,6 +69,7 @@ class Fourier(Operator):
 
     flat: Separable | Nufft
     planes: Planes | None
+    rough_planes: Planes | None  # fewer, for `roughened`
     taper: Float[Array, " rows"] | None
     beam: Image | float
     mask: Bool[Array, "ny nx"] | None
@@ -135,3 +138,20 @@ class Fourier(Operator):
             return total + lagrange * self.flat.adjoint(_turn(values, cos, -sin)), None
 
         return lax.scan(add, jnp.zeros(self.shape, values.dtype), jnp.arange(len(planes.nodes)))[0]
+
+
+def rough_accuracy(accuracy: float) -> float:
+    return max(min(300 * accuracy, 1e-3), accuracy)
+
+
+def roughened(tree: PyTree) -> PyTree:
+    """With any Fourier operator in it quicker, and still good enough to give a curvature."""
+
+    def rough(part: Any) -> Any:
+        if not isinstance(part, Fourier):
+            return part
+        if isinstance(flat := part.flat, Nufft):
+            flat = replace(flat, accuracy=rough_accuracy(flat.accuracy))
+        return replace(part, flat=flat, planes=part.rough_planes)
+
+    return jax.tree.map(rough, tree, is_leaf=lambda part: isinstance(part, Fourier))

@@ -2,7 +2,6 @@
 
 import threading
 from collections import OrderedDict
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
-from jaxtyping import Array, Float, PyTree
+from jaxtyping import Array, Float
 
 from radjax.operators.base import Image
 
@@ -43,17 +42,6 @@ class Nufft(eqx.Module):
     def _apply(self, x: Array, adjoint: bool) -> Array:
         settings = {"shape": self.shape, "accuracy": self.accuracy, "adjoint": adjoint}
         return _nufft.bind(x.astype(self.dtype), self.frequencies, **settings).astype(x.dtype)
-
-
-def roughened(tree: PyTree) -> PyTree:
-    """With any NUFFT in it a third quicker, and still good enough to give a curvature."""
-
-    def rough(part: Any) -> Any:
-        if not isinstance(part, Nufft):
-            return part
-        return replace(part, accuracy=max(min(300 * part.accuracy, 1e-3), part.accuracy))
-
-    return jax.tree.map(rough, tree, is_leaf=lambda part: isinstance(part, Nufft))
 
 
 def _plan(frequencies: np.ndarray, shape: tuple[int, int], accuracy: float, dtype: Any) -> Any:

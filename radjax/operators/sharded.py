@@ -135,7 +135,7 @@ def _by_look(operator: Any, split: Callable[[Any, int], Any], shared: Callable[[
     if isinstance(operator, Dense):
         axes = {".geometry": 0, ".taper": 0}
     else:
-        axes = {".flat.frequencies": 0, ".planes.w": 0, ".taper": 0}
+        axes = {".flat.frequencies": 0, ".planes.w": 0, ".rough_planes.w": 0, ".taper": 0}
         if isinstance(operator.flat, Separable):
             axes |= {".flat.tables[0]": 2, ".flat.tables[1]": 2}
 

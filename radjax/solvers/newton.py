@@ -15,7 +15,7 @@ from radjax.hermitian import Packed
 from radjax.likelihoods.likelihood import Unknowns
 from radjax.linear import Scalar, Solved, add, conjugate_gradients
 from radjax.operators.base import Image
-from radjax.operators.nufft import roughened
+from radjax.operators.fourier import roughened
 from radjax.solvers.preconditioner import spectral_preconditioner
 from radjax.solvers.problem import Point, Problem
 
