@@ -24,6 +24,7 @@ from radjax.model import Grid, Observation
 from radjax.operators.base import Image
 from radjax.operators.sharded import gathered
 from radjax.penalties import Sum
+from radjax.penalties.adaptive import Adaptive
 from radjax.penalties.naming import describe
 from radjax.solvers import History
 
@@ -125,7 +126,8 @@ class Fit:
         """A standard deviation for each pixel. On grids of over 256 pixels it is pooled from
         posterior `draws`, and good to about 15% with the default number."""
         draws = checks.whole_number(draws, "draws")
-        deviation = self._posterior.uncertainty(draws, self._reading.resolution)
+        rooted = isinstance(self.run.tuning.penalty, Adaptive)
+        deviation = self._posterior.uncertainty(draws, self._reading.resolution, rooted)
         return np.sqrt(deviation**2 + self._reshaping[1])
 
     def samples(self, key: PRNGKeyArray, count: int = 1) -> Float[np.ndarray, "count ny nx"]:

@@ -106,15 +106,25 @@ class Posterior:
         operator = self.problem.operator
         return np.maximum([image + image_of(x, operator, self.placed) for x in changes], 0)
 
-    def uncertainty(self, draws: int, resolution: float) -> Plane:
+    def uncertainty(self, draws: int, resolution: float, rooted: bool) -> Plane:
+        """`rooted` takes √s to be Gaussian, and not s. If its variance is v, that of s is
+        4sv + 2v², and the first term alone would call a pixel near zero certain."""
+        variance, unknowns = self._variance(draws, resolution), self.fitted.unknowns
+        if rooted:
+            image = image_of(unknowns, self.problem.operator, self.placed)
+            variance += 2 * (variance / np.where(image > 0, 4 * image, np.inf)) ** 2
+        if self.placed is not None:
+            variance += self.inflation * self.placed.wander(unknowns.extras[0])
+        return np.sqrt(variance)
+
+    def _variance(self, draws: int, resolution: float) -> Plane:
+        """Of each pixel, to first order, with the point sources shown where they are."""
         shape, operator = self.grid.shape, self.problem.operator
         if np.prod(shape) <= _EXACT_PIXELS:
             pixels = np.eye(math.prod(shape)).reshape(-1, *shape)
             variances = [self.respond(pixel).value for pixel in pixels]
-            return np.sqrt(self.inflation * np.reshape(variances, shape))
+            return self.inflation * np.reshape(variances, shape)
         variance, of_points = np.zeros(shape), np.zeros(shape)
-        if self.placed is not None:
-            of_points += self.inflation * self.placed.wander(self.fitted.unknowns.extras[0])
         for number in range(draws):
             answer = self.draw(seed(100 + number), 0.05)
             variance += image_of(answer.x, operator) ** 2 / draws
@@ -127,7 +137,7 @@ class Posterior:
         known = guide > 0
         ratios = np.stack([variance / np.where(known, guide, 1), known * 1.0])
         pooled, share = np.asarray(_blur(ratios, np.asarray(resolution)))
-        return np.sqrt(guide * pooled / np.where(known, share, 1) + of_points)
+        return guide * pooled / np.where(known, share, 1) + of_points
 
 
 def image_of(unknowns: Unknowns, operator: Operator, placed: Placed | None = None) -> Plane:

@@ -29,6 +29,15 @@ def test_pooled_uncertainty_matches_many_samples(spiral):
     assert ratio.std() < 0.2
 
 
+def test_a_pixel_that_is_fitted_as_empty_is_not_certain(observe):
+    sky = np.asarray(rj.phantom("spiral", 48))
+    fit = rj.reconstruct(*observe(sky, noise_power=0.01))
+    emptied = np.asarray(fit.image) < 0.01 * sky
+    assert emptied.sum() > 10
+    assert np.mean((sky < 3 * fit.uncertainty())[emptied]) > 0.9
+    assert fit.uncertainty()[emptied].max() < 0.01 * sky.max()
+
+
 def test_flux_intervals_cover_the_truth(observe):
     sky, scores = rj.phantom("spiral", 48), []
     y, x = np.indices(sky.shape) - 24
