@@ -189,7 +189,8 @@ class Fit:
             repetition = misfit.repetition(self.run.setting, self.run.tuning, self._reading)
         found = self.misfit, inflated, repetition, self.outside
         beyond = notes.on_the_points(self._placed, self.grid)
-        return (*said, *notes.on_the_residuals(self.run, *found), *beyond)
+        noise = notes.on_the_noise(self.run) if self.converged and self.outside is None else ()
+        return (*said, *notes.on_the_residuals(self.run, *found), *noise, *beyond)
 
     def _component(self, kind: Any) -> tuple[Any, Any]:
         likelihood = self.run.problem.likelihood

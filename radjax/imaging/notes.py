@@ -5,9 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from radjax.imaging.field import BLIND, Outside
+from radjax.imaging.probes import pull
 from radjax.imaging.running import Run
 from radjax.imaging.sources import Placed
 from radjax.model import Grid
+from radjax.operators.sharded import gathered
+
+# Empty sky cannot go negative, which pulls even a true noise power down by up to five sigma.
+_NOISE_SIGMAS = 10.0
 
 
 def on_the_data(run: Run) -> Iterator[str]:
@@ -50,6 +55,22 @@ def on_the_residuals(
         yield (
             f"There is emission outside the field, at (l, m) = ({outside.l:.3g}, {outside.m:.3g}) "
             f"and {outside.sigmas:.0f} sigma: widen the grid."
+        )
+
+
+def on_the_noise(run: Run) -> Iterator[str]:
+    """For a converged fit. A weight that the data did not choose would pull on the noise too."""
+    if run.plan.rule != "evidence" or not run.setting.measures_flux:
+        return
+    instrument = run.setting.observation.instrument
+    noise = np.asarray(instrument.noise_power)[:, :, None] * np.eye(instrument.antennas)
+    measured = np.asarray(run.setting.likelihood.term.measured)
+    sigmas = float(gathered(pull(run.state.point, noise * measured)))
+    if abs(sigmas) > _NOISE_SIGMAS:
+        yield (
+            f"The autocorrelations call for {'more' if sigmas > 0 else 'less'} noise power than "
+            f"was stated, at {abs(sigmas):.0f} sigma. That biases the flux beyond its error bars: "
+            "leave the noise power out to have it fitted."
         )
 
 

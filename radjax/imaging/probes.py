@@ -132,6 +132,13 @@ def roughness(problem: Problem, sky: Image) -> Scalar:
 
 
 @compiled
+def pull(point: Point, change: Packed) -> Scalar:
+    """How strongly the data ask for this `change` in R, in standard deviations."""
+    information = jnp.sum(change * point.expansion.metric(change))
+    return jnp.sum(change * point.expansion.slope) / jnp.sqrt(information)
+
+
+@compiled
 def misfits(problem: Problem, point: Point) -> tuple[Scalar, Scalar, Packed]:
     """χ² in the data term's own metric, Φ, and S − R."""
     term, (sky, extras) = problem.likelihood.term, point.unknowns

@@ -188,6 +188,14 @@ def test_emission_outside_the_field_is_reported(observe, point_at):
     assert any("outside the field" in note for note in fit.notes)
 
 
+@pytest.mark.parametrize(("factor", "advice"), [(0.9, "more"), (1.1, "less")])
+def test_a_wrong_noise_power_is_reported(spiral, factor, advice):
+    observation, grid = spiral[1].observation, spiral[1].grid
+    instrument = observation.instrument.replace(noise_power=factor * 2304)
+    fit = rj.reconstruct(observation.replace(instrument=instrument), grid)
+    assert any(f"call for {advice} noise power" in note for note in fit.notes)
+
+
 def test_overstated_snapshots_enter_the_weight_and_the_errors(spiral):
     _, honest = spiral
     observation = honest.observation
