@@ -14,6 +14,7 @@ from radjax.imaging.setting import Setting, Tuning
 from radjax.likelihoods.likelihood import Unknowns
 from radjax.operators.base import Image
 from radjax.operators.sharded import agreed
+from radjax.penalties.naming import to_record
 from radjax.solvers import FisherScoring, History, Problem, Solver, State, loop
 
 
@@ -63,18 +64,12 @@ class Run:
 
     def continuing(self, other: "Run", tolerance: float | None) -> Self:
         """This run's arguments, from where another one stopped."""
-
-        def given(run: Run) -> Any:
-            fixed = run.tuning.weight if run.plan.rule is None else run.plan.rule
-            kinds = type(run.tuning.penalty), run.solver_name, run.setting.gains
-            return run.setting.grid.shape, run.setting.grid.pixel_size, fixed, kinds
-
-        mine, theirs = (run.setting.observation.covariance for run in (self, other))
-        if given(self) != given(other) or not np.array_equal(mine, theirs):
-            raise InputError(
-                "the fit to resume was begun with other data, or another grid, penalty, weight, "
-                "solver or choice of gains"
-            )
+        for (name, mine), theirs in zip(
+            self._given().items(), other._given().values(), strict=True
+        ):
+            own, saved = jax.tree.leaves(mine), jax.tree.leaves(theirs)
+            if len(own) != len(saved) or not all(map(np.array_equal, own, saved)):
+                raise InputError(f"the fit to resume was begun with {name}")
         tuning = other.tuning
         fresh = self.beginning(
             self.setting, other.plan, tuning, self.solver, other.start, other.state.point.unknowns
@@ -86,6 +81,21 @@ class Run:
         if other.plan.stage == FINAL:  # The tolerance may be tighter this time.
             state = state._replace(converged=state.converged & (state.gap <= other.goal(tolerance)))
         return replace(fresh, state=state, history=other.history, earlier=other.earlier)
+
+    def _given(self) -> dict[str, PyTree]:
+        """All that defines the problem, under the words for a change in it."""
+        setting, grid, observation = self.setting, self.setting.grid, self.setting.observation
+        instrument = observation.instrument
+        return {
+            "other data": observation.covariance,
+            "other flags or weights": (observation.mask, observation.weights),
+            "another instrument": (instrument, instrument.phase_tracked, instrument.beam is None),
+            "another grid": (grid.shape, grid.pixel_size, grid.pixels, grid.mask),
+            "another penalty": to_record(self.tuning.penalty),
+            "another weight": self.plan.rule or self.tuning.weight,
+            "another solver": self.solver_name,
+            "another choice of gains or sieve": (setting.gains, setting.sieve is None),
+        }
 
 
 def restored(fresh: PyTree, saved: PyTree) -> PyTree:

@@ -61,3 +61,16 @@ def test_saved_fits_that_cannot_be_used_say_why(small, spiral, tmp_path):
     np.savez(path, fit_version=99)
     with pytest.raises(rj.InputError, match="newer radjax"):
         rj.read_fit(path)
+
+
+def test_a_fit_is_not_resumed_on_another_problem(spiral):
+    fit = spiral[1]
+    observation, grid, instrument = fit.observation, fit.grid, fit.observation.instrument
+    moved = instrument.replace(positions=1.01 * np.asarray(instrument.positions))
+    for data, pixels, message in [
+        (observation.replace(instrument=moved), grid, "another instrument"),
+        (observation.replace(instrument=instrument.replace(snapshots=9)), grid, "another instr"),
+        (observation, rj.Grid(grid.shape, grid.pixel_size, "square"), "another grid"),
+    ]:
+        with pytest.raises(rj.InputError, match=message):
+            rj.reconstruct(data, pixels, resume=fit)
