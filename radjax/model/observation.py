@@ -38,7 +38,7 @@ class Observation(eqx.Module):
     """The matrices S of (12), (M, K, K), and the instrument that measured them.
 
     mask: true where an entry was measured; broadcasts to (M, K, K). The others are never read.
-        Dead antennas are added to it, and listed by `dead_antennas`.
+        Dead antennas, listed by `dead_antennas`, and a NumPy masked array's flags are left out too.
     weights: for visibilities with errors, 1 / E|error|² of each entry, up to a common factor.
         A zero weight masks its entry.
 
@@ -72,6 +72,9 @@ class Observation(eqx.Module):
         data = data.reshape(shape)
         concrete = checks.is_concrete(data, mask, weights)
         xp: Any = np if concrete else jnp
+        if np.ma.is_masked(covariance):
+            unflagged = ~np.ma.getmaskarray(covariance)  # type: ignore[arg-type]
+            mask = unflagged if mask is None else unflagged & _measured(mask, None, shape, xp)[0]
         keep, precision = _measured(mask, weights, shape, xp)
         if keep is not None:
             data = xp.where(keep, data, 0)

@@ -46,6 +46,14 @@ def test_flagged_entries_are_never_read_and_the_input_is_untouched():
     np.testing.assert_array_equal(data, given)
 
 
+def test_the_flags_of_a_masked_array_join_the_mask():
+    data = np.ma.masked_greater(changed((0, 1, 2), 1e9), 1e8)
+    for mask, left_out in ((None, 2), (CROSS, 2 + 2 * K)):
+        observation = rj.Observation(INSTRUMENT, data, mask=mask)
+        assert not observation.mask[0, 2, 1]
+        assert np.sum(~np.asarray(observation.mask)) == left_out
+
+
 def test_zero_weights_and_zero_autocorrelations_are_masked():
     weights = np.ones((2, K, K))
     weights[1, 3, 4] = 0
