@@ -134,7 +134,7 @@ def finish(
         nonlocal latest
         more = run.tuning.inflation * history.objective, run.earlier[1] + history.operator_uses
         latest = replace(run, state=state, history=History._make(map(np.append, run.history, more)))
-        if agreed(watch is not None and watch(latest) is True, state.steps):
+        if agreed(watch is not None and _is_true(watch(latest)), state.steps):
             latest = replace(latest, interrupted=True)
         return latest.interrupted
 
@@ -158,6 +158,12 @@ def finish(
     except KeyboardInterrupt:
         return replace(latest, interrupted=True)
     return latest
+
+
+def _is_true(answer: Any) -> bool:
+    """NumPy's and JAX's True count. A number that a callback returns in passing does not."""
+    is_scalar = isinstance(answer, np.generic | np.ndarray | jax.Array) and answer.ndim == 0
+    return (answer.item() if is_scalar else answer) is True
 
 
 def _next_round(run: Run) -> Run:

@@ -34,6 +34,12 @@ def test_ctrl_c_keeps_the_estimate_so_far(spiral):
     assert np.corrcoef(fit.image.ravel(), spiral[0].ravel())[0, 1] > 0.8
 
 
+@pytest.mark.parametrize(("answer", "stops"), [(np.True_, True), (np.False_, False), (7, False)])
+def test_a_callback_stops_the_fit_with_any_kind_of_true(spiral, answer, stops):
+    data = spiral[1].observation, spiral[1].grid
+    assert rj.reconstruct(*data, max_steps=2, callback=lambda _: answer).interrupted == stops
+
+
 def test_a_loaded_fit_answers_as_the_saved_one(spiral, tmp_path):
     _, fit = spiral
     rj.write_fit(tmp_path / "fit", fit)
