@@ -48,6 +48,7 @@ def default_grid(
     measures enough baselines to fill it; a guess of over half the sky becomes all of it. Given a
     `size`, the field is kept if the pixels then stay fine enough. Simulated data keep their grid.
     """
+    checks.instance(observation, Observation)
     about = observation.provenance
     if about.shape is not None and about.pixel_size is not None:
         width = max(about.shape) * about.pixel_size

@@ -14,7 +14,7 @@ from radjax.imaging.fit import Fit
 from radjax.imaging.running import Progress, Run, finish
 from radjax.imaging.search import FINAL, Plan
 from radjax.imaging.setting import Setting, Tuning
-from radjax.imaging.solution import Sieve, checked_solver, checked_start, prepare
+from radjax.imaging.solution import Sieve, checked_solver, checked_start, checked_tolerance, prepare
 from radjax.likelihoods import Likelihood, UnknownGains
 from radjax.model import Grid, Observation
 from radjax.operators import Operator
@@ -63,10 +63,14 @@ def reconstruct(
     """
     if not checks.is_concrete(observation, weight, start):
         raise InputError("reconstruct cannot run under jit or vmap: use solve, its pure core")
+    if resume is not None and not isinstance(resume, Fit):
+        raise InputError(f"resume must be a Fit, as read_fit gives, not {type(resume).__name__}")
+    if callback is not None and (isinstance(callback, type) or not callable(callback)):
+        raise InputError("callback must be a function of a Progress, such as Checkpoint(path)")
     grid = default_grid(observation) if grid is None else grid
     solver, max_steps = checked_solver(solver, max_steps)
     if tolerance is not None:
-        tolerance = float(checks.positive(tolerance, "tolerance", or_zero=True))
+        tolerance = float(checked_tolerance(tolerance))
     setting = make_setting(observation, grid, gains, sieve, operator, dtype, devices)
     first = first_sky(setting.likelihood, checked_start(start, grid))
     plain = isinstance(solver, FisherScoring)

@@ -31,6 +31,7 @@ _COUNTERS = ("steps", "uses", "gap", "next_check", "converged", "stuck")
 
 
 def record_of(fit: Fit) -> tuple[Facts, Arrays]:
+    checks.instance(fit, Fit)
     run, grid, tuning = fit.run, fit.grid, fit.run.tuning
     state = gathered(run.state)
     facts = {

@@ -52,7 +52,7 @@ def solve(
     problem = Problem.of(prepare(observation, grid, operator, sieve, devices), penalty, weight)
     solver, steps = checked_solver(solver, max_steps)
     solver.check(problem)
-    limit = checks.positive(tolerance, "tolerance", or_zero=True)
+    limit = checked_tolerance(tolerance)
     limit = None if checks.is_concrete(limit) and limit == 0 else limit
     return _solve(problem, solver, checked_start(start, grid), limit, steps)
 
@@ -78,9 +78,10 @@ def prepare(
     dtype: Any = "float64",
 ) -> Likelihood:
     """The likelihood for a fit, on an operator no more accurate than the data need."""
-    for value, kind in ((observation, Observation), (grid, Grid)):
-        if not isinstance(value, kind):
-            raise InputError(f"expected a radjax {kind.__name__}, not {type(value).__name__}")
+    checks.instance(observation, Observation)
+    checks.instance(grid, Grid)
+    if sieve is not None and (isinstance(sieve, type) or not callable(sieve)):
+        raise InputError(f"sieve must be an object such as SplineSieve(2), not {sieve!r}")
     concrete = checks.is_concrete(observation)
     accuracy, needed = _accuracy(observation) if concrete else EXACT, None
     if concrete and observation.weights is not None:  # Their term never looks at other entries.
@@ -119,6 +120,12 @@ def checked_solver(solver: Solver | None, max_steps: int | None) -> tuple[Solver
         )
     steps = solver.default_steps if max_steps is None else max_steps
     return solver, checks.whole_number(steps, "max_steps", 0)
+
+
+def checked_tolerance(tolerance: ArrayLike) -> Scalar:
+    limit = checks.positive(tolerance, "tolerance", or_zero=True)
+    checks.require(limit.ndim == 0, "tolerance must be one number")
+    return limit
 
 
 def checked_start(start: Any, grid: Grid) -> Image | None:

@@ -28,6 +28,8 @@ def simulate(
 
     With a quantizer the signals are rounded first, and the result is corrected for that.
     """
+    checks.instance(instrument, Instrument)
+    checks.instance(grid, Grid)
     instrument.known_noise("simulate")
     checks.random_key(key)
     snapshots = checks.numbers(instrument.snapshots, "snapshots")

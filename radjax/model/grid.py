@@ -26,6 +26,13 @@ class Pointing:
     rotation: float = 0.0
     frame: str = "icrs"
 
+    def __post_init__(self) -> None:
+        # Plain floats hash, as a grid's static field must, and can be saved as JSON.
+        for name in ("right_ascension", "declination", "rotation"):
+            angle = checks.numbers(getattr(self, name), name)
+            checks.require(angle.size == 1, f"{name} must be one number")
+            object.__setattr__(self, name, angle.item())
+
 
 class Grid(eqx.Module):
     """Images are `[iy, ix]`, with l = (ix − nx // 2) · pixel_size to the east, m to the north.
@@ -59,6 +66,8 @@ class Grid(eqx.Module):
         if np.ndim(pixel_size) or not checks.is_concrete(pixel_size):
             raise InputError("pixel_size must be one fixed number")
         checks.one_of(pixels, ("point", "square"), "pixels")
+        if pointing is not None:
+            checks.instance(pointing, Pointing)
         self.shape = (ny, nx)
         self.pixel_size = float(checks.positive(pixel_size, "pixel_size"))
         self.pixels = pixels

@@ -60,8 +60,9 @@ class Observation(eqx.Module):
         weights: ArrayLike | None = None,
         provenance: Provenance | None = None,
     ) -> None:
-        if not isinstance(instrument, Instrument):
-            raise InputError(f"expected a radjax Instrument, not {type(instrument).__name__}")
+        checks.instance(instrument, Instrument)
+        provenance = Provenance() if provenance is None else provenance
+        checks.instance(provenance, Provenance)
         shape = (instrument.looks, instrument.antennas, instrument.antennas)
         data = checks.numbers(covariance, "covariance", complex)
         if data.shape != shape and (1, *data.shape) != shape:
@@ -98,7 +99,6 @@ class Observation(eqx.Module):
         self.covariance = checks.on_device(data)
         self.mask = checks.on_device(keep)
         self.weights = None if precision is None else checks.on_device(precision * keep)
-        provenance = provenance or Provenance()
         if quantizer is not None and not quantizer.total_power and _SCALE not in provenance.notes:
             provenance = replace(provenance, notes=(*provenance.notes, _SCALE))
         self.provenance = provenance
@@ -108,6 +108,7 @@ class Observation(eqx.Module):
         cls, instrument: Instrument, samples: Complex[ArrayLike, "looks snapshots antennas"]
     ) -> Self:
         """Equation (12). N is taken from `samples`."""
+        checks.instance(instrument, Instrument)
         r = checks.finite(samples, "samples", complex)
         r = r[None] if r.ndim == 2 else r
         if r.ndim != 3 or r.shape[::2] != (instrument.looks, instrument.antennas) or not r.size:

@@ -278,12 +278,32 @@ def test_step_limits(small):
         ({"solver": "em"}, "solver must be an object"),
         ({"max_steps": 2.5}, "max_steps must be a whole number"),
         ({"tolerance": np.nan}, "tolerance holds NaN"),
+        ({"tolerance": [1, 2]}, "tolerance must be one number"),
+        ({"resume": "fit.npz"}, "resume must be a Fit"),
+        ({"callback": rj.Checkpoint}, "callback must be a function"),
+        ({"sieve": 2.0}, "sieve must be an object"),
         ({"operator": "fft"}, "operator must be one of"),
     ],
 )
 def test_bad_arguments_are_named(small, options, message):
     with pytest.raises(rj.InputError, match=message):
         rj.reconstruct(*small[1:], **options)
+
+
+def test_arguments_of_the_wrong_kind_are_named(small, tmp_path):
+    sky, observation, grid = small
+    instrument, key = observation.instrument, jax.random.key(0)
+    for kind, call in [
+        ("Observation", lambda: rj.reconstruct("data.npz")),
+        ("Instrument", lambda: rj.simulate(sky, grid, instrument, key=key)),
+        ("Grid", lambda: rj.simulate(sky, instrument, 6, key=key)),
+        ("Instrument", lambda: rj.Observation.from_snapshots(instrument.positions, sky)),
+        ("Provenance", lambda: observation.replace(provenance={"unit": "Jy"})),
+        ("Pointing", lambda: rj.Grid(6, 0.1, pointing=(10, 20))),
+        ("Fit", lambda: rj.write_fit(tmp_path / "fit.npz", observation)),
+    ]:
+        with pytest.raises(rj.InputError, match=f"expected a radjax {kind}"):
+            call()
 
 
 def test_default_grid_samples_the_finest_fringe(spiral):

@@ -80,3 +80,11 @@ def test_a_fit_is_not_resumed_on_another_problem(spiral):
     ]:
         with pytest.raises(rj.InputError, match=message):
             rj.reconstruct(data, pixels, resume=fit)
+
+
+def test_a_pointing_of_numpy_numbers_is_saved(spiral, tmp_path):
+    grid = rj.Grid(
+        48, spiral[1].grid.pixel_size, pointing=rj.Pointing(np.float32(1.5), np.int64(2))
+    )
+    rj.write_fit(tmp_path / "fit.npz", rj.reconstruct(spiral[1].observation, grid, max_steps=0))
+    assert rj.read_fit(tmp_path / "fit.npz").grid.pointing == rj.Pointing(1.5, 2.0)
