@@ -52,8 +52,8 @@ def solve(
     problem = Problem.of(prepare(observation, grid, operator, sieve, devices), penalty, weight)
     solver, steps = checked_solver(solver, max_steps)
     solver.check(problem)
-    limit = checked_tolerance(tolerance)
-    limit = None if checks.is_concrete(limit) and limit == 0 else limit
+    gap = checked_tolerance(tolerance)
+    limit = None if checks.is_concrete(gap) and gap == 0 else gap
     return _solve(problem, solver, checked_start(start, grid), limit, steps)
 
 
