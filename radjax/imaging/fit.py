@@ -1,5 +1,6 @@
 """What `reconstruct` returns. All but the image and the history is computed on first use."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -83,7 +84,9 @@ class Fit:
         run = self.run
         if self._placed is None or run.tuning.points is None:
             return ()
-        return sources.table(self._placed, run.tuning.points, run.problem, run.state.point)
+        return sources.table(
+            run.setting, self._placed, run.tuning.points, run.problem, run.state.point
+        )
 
     @property
     def noise_power(self) -> Float[np.ndarray, "looks antennas"] | None:
@@ -120,6 +123,10 @@ class Fit:
             else 1.0 * np.asarray(self.grid.region(region))
         )
         correction, deviation = self._loosened.flux_error(inside)
+        if (placed := self._placed) is not None:
+            run = self.run
+            fluxes = placed.counted(inside) * placed.fluxes(run.state.point.unknowns.extras[0])
+            deviation = math.hypot(deviation, *run.setting.uncounted_flicker(run.problem) * fluxes)
         return float(np.sum(inside * self._fitted)) + correction, deviation
 
     def uncertainty(self, draws: int = 12) -> Plane:

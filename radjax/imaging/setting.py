@@ -134,6 +134,20 @@ class Setting:
         beam = self.observation.instrument.beam
         return 1.0 if beam is None else max(float(beam(*place)), 1e-6)
 
+    def uncounted_flicker(self, problem: Problem) -> float:
+        """The relative scatter of a source's own power over all the snapshots, if the data term
+        leaves it out. Visibilities with weights need not state a true N."""
+        if (
+            not isinstance(problem.likelihood.term, Gaussian)
+            or self.observation.weights is not None
+        ):
+            return 0.0
+        return self._snapshots**-0.5
+
+    @property
+    def _snapshots(self) -> float:
+        return float(np.sum(np.asarray(self.observation.instrument.snapshots)))
+
     def problem(self, tuning: Tuning) -> Problem:
         term = self.likelihood.term
         if tuning.excess is not None:
@@ -143,8 +157,9 @@ class Setting:
             term = term.scaled(1 / tuning.inflation)
         likelihood = Likelihood(term, self.likelihood.operator, self.likelihood.components)
         if tuning.points is not None:
-            snapshots = np.sum(np.asarray(self.observation.instrument.snapshots))
-            own = np.float64(0 if isinstance(term, Gaussian) else tuning.inflation / snapshots)
+            own = np.float64(
+                0 if isinstance(term, Gaussian) else tuning.inflation / self._snapshots
+            )
             points = replace(tuning.points, self_noise=checks.on_device(own))
             likelihood = likelihood.including(points)
         price = None

@@ -61,12 +61,14 @@ class Placed(NamedTuple):
             image[near] += flux * beam.at(l[near] - east, m[near] - north)
         return image if grid.support is None else image * grid.support
 
+    def counted(self, weights: Plane) -> Float[np.ndarray, " sources"]:
+        """The share of each source in the sum of the image times `weights`."""
+        return np.sum(weights.ravel()[self.pixels] * self.shares, axis=1)
+
     def gradient(self, weights: Plane, values: np.ndarray) -> np.ndarray:
         """The transpose of `image`."""
         result = np.zeros(values.shape)
-        result[self.slots, FLUX] = self.units * np.sum(
-            weights.ravel()[self.pixels] * self.shares, axis=1
-        )
+        result[self.slots, FLUX] = self.units * self.counted(weights)
         return result
 
 
@@ -103,7 +105,7 @@ def place(setting: Setting, points: Points, problem: Problem, point: Point) -> P
 
 
 def table(
-    placed: Placed, points: Points, problem: Problem, point: Point
+    setting: Setting, placed: Placed, points: Points, problem: Problem, point: Point
 ) -> tuple[PointSource, ...]:
     """Brightest first."""
     errors = np.sqrt(
@@ -114,5 +116,8 @@ def table(
     )
     errors *= np.stack(np.broadcast_arrays(placed.units, *[float(points.width)] * 2))
     fluxes = placed.fluxes(point.unknowns.extras[0])
+    powers = np.array([[1], [0.5], [0.5]])
+    # The same law as in `Points.information`, for a data term that does not know it.
+    errors *= (1 + setting.uncounted_flicker(problem) * abs(fluxes) / errors[FLUX]) ** powers
     rows = np.column_stack([fluxes, placed.places, errors.T]).tolist()
     return tuple(sorted((PointSource(*row) for row in rows), reverse=True))

@@ -3,6 +3,8 @@ import numpy as np
 import pytest
 
 import radjax as rj
+from radjax.imaging.reconstruction import make_setting
+from radjax.imaging.setting import Setting, Tuning
 
 
 def laplace_covariance(fit, penalty):
@@ -31,11 +33,36 @@ def test_pooled_uncertainty_matches_many_samples(spiral):
 
 def test_a_pixel_that_is_fitted_as_empty_is_not_certain(observe):
     sky = np.asarray(rj.phantom("spiral", 48))
-    fit = rj.reconstruct(*observe(sky, noise_power=0.01))
-    emptied = np.asarray(fit.image) < 0.01 * sky
+    observation, grid = observe(sky)
+    overstated = observation.instrument.replace(noise_power=2500)  # This empties the faint rim.
+    fit = rj.reconstruct(observation.replace(instrument=overstated), grid)
+    emptied = np.asarray(fit.image) < 0.1 * sky
     assert emptied.sum() > 10
     assert np.mean((sky < 3 * fit.uncertainty())[emptied]) > 0.9
     assert fit.uncertainty()[emptied].max() < 0.01 * sky.max()
+
+
+def test_only_cross_correlations_of_a_known_n_leave_out_a_sources_own_noise(small):
+    _, whole, grid = small
+    unknown, cross = whole.instrument.replace(noise_power=None), ~np.eye(9, dtype=bool)
+    crossed = whole.replace(instrument=unknown, mask=cross)
+    for data, expected in [(whole, 0), (crossed, 6000**-0.5), (crossed.replace(weights=1), 0)]:
+        setting = make_setting(data, grid)
+        problem = setting.problem(Tuning(rj.Good(), 1.0))
+        assert setting.uncounted_flicker(problem) == pytest.approx(expected)
+
+
+def test_own_noise_that_the_data_term_leaves_out_enters_the_errors(observe, monkeypatch):
+    sky = np.array(rj.phantom("spiral", 48))
+    sky[40, 38] += 900
+    fit = rj.reconstruct(*observe(sky))
+    (before,), elsewhere = fit.points, fit.flux(sky < 500)
+    monkeypatch.setattr(Setting, "uncounted_flicker", lambda *_: 0.2)
+    (after,) = rj.Fit(fit.run).points
+    assert after.flux_error == pytest.approx(0.2 * 900, rel=0.1)
+    assert after.l_error > 3 * before.l_error
+    assert fit.flux(sky > 500)[1] == pytest.approx(0.2 * 900, rel=0.1)
+    assert fit.flux(sky < 500) == pytest.approx(elsewhere)
 
 
 def test_flux_intervals_cover_the_truth(observe):
