@@ -30,7 +30,7 @@ def numbers(value: Any, name: str, dtype: type = float) -> Any:
 
 def random_key(key: Any) -> Any:
     try:
-        jax.random.key_data(key)
+        jax.eval_shape(jax.random.split, key)
     except (TypeError, ValueError):
         raise InputError(f"key must be a key such as jax.random.key(0), not {key!r}") from None
     return key
@@ -96,9 +96,10 @@ def one_of(value: Any, choices: Any, name: str) -> None:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
-def instance(value: Any, kind: type) -> None:
-    if not isinstance(value, kind):
-        raise InputError(f"expected a radjax {kind.__name__}, not {type(value).__name__}")
+def instance(value: Any, *kinds: type) -> None:
+    if not isinstance(value, kinds):
+        names = " or ".join(kind.__name__ for kind in kinds)
+        raise InputError(f"expected a radjax {names}, not {type(value).__name__}")
 
 
 def require_memory(size: float, what: str, advice: str) -> None:

@@ -11,7 +11,7 @@ from jaxtyping import Array, Complex, Float, Int
 
 from radjax import checks, hermitian
 from radjax.classical.measurements import BlurredImage, flux_notes, posed
-from radjax.classical.result import Estimate, one_number, require_kind
+from radjax.classical.result import Estimate, one_number
 from radjax.hermitian import Packed
 from radjax.imaging.maps import Plane
 from radjax.likelihoods import Likelihood
@@ -37,7 +37,7 @@ def art(
     A step is one sweep through the data. It stops when χ² is down to the number of data. Noise
     makes the sweeps circle, so each time χ² stalls the relaxation is halved, up to four times.
     """
-    require_kind(observation, Observation, BlurredImage)
+    checks.instance(observation, Observation, BlurredImage)
     share = one_number(relaxation, "relaxation", most=2)
     max_steps = checks.whole_number(max_steps, "max_steps", 0)
     _, grid, likelihood = posed(observation, grid, None)

@@ -10,7 +10,6 @@ from jaxtyping import Array, Complex, Float, Int
 from radjax import checks, hermitian
 from radjax.classical.least_squares import LeastSquares, Residuals
 from radjax.classical.measurements import Measurements, Visibilities
-from radjax.classical.result import require_kind
 from radjax.hermitian import Packed
 from radjax.likelihoods import Likelihood
 from radjax.model import Grid, Observation
@@ -34,7 +33,7 @@ class Amplitudes(Measurements):
     tolerance: ClassVar[float] = 0.3
 
     def __check_init__(self) -> None:
-        require_kind(self.observation, Observation)
+        checks.instance(self.observation, Observation)
 
     def likelihood(self, grid: Grid, operator: str | Operator | None) -> Likelihood:
         linear = Visibilities(self.observation).likelihood(grid, operator)

@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from radjax import checks
-from radjax.classical.result import Estimate, one_number, require_kind
+from radjax.classical.result import Estimate, one_number
 from radjax.errors import InputError
 from radjax.hermitian import Packed, unpack
 from radjax.imaging.maps import Maps, Plane, cross_correlations, restore
@@ -62,8 +62,8 @@ def clean(
     to `masked_threshold`. Both are in standard deviations of the map's noise, which is measured
     from the residual visibilities. Weights are natural, or Briggs's with this `robust`.
     """
-    require_kind(observation, Observation)
-    require_kind(grid, Grid)
+    checks.instance(observation, Observation)
+    checks.instance(grid, Grid)
     gain = one_number(gain, "gain", most=1)
     levels = one_number(threshold, "threshold"), one_number(masked_threshold, "masked_threshold")
     max_steps = checks.whole_number(max_steps, "max_steps", 0)

@@ -13,7 +13,6 @@ from jaxtyping import Array, ArrayLike, Bool, Float
 from radjax import checks
 from radjax.classical.ceiling import Ceiling
 from radjax.classical.least_squares import LeastSquares, Residuals, Values
-from radjax.classical.result import require_kind
 from radjax.errors import InputError
 from radjax.imaging.solution import prepare
 from radjax.likelihoods import Likelihood
@@ -41,10 +40,10 @@ def posed(
     observation: Observation | Measurements, grid: Grid | None, operator: str | Operator | None
 ) -> tuple[Measurements, Grid, Likelihood]:
     """A user's data and grid, checked, and their −χ²/2."""
-    require_kind(observation, Observation, Measurements)
+    checks.instance(observation, Observation, Measurements)
     data = Visibilities(observation) if isinstance(observation, Observation) else observation
     grid = data.default_grid() if grid is None else grid
-    require_kind(grid, Grid)
+    checks.instance(grid, Grid)
     return data, grid, data.likelihood(grid, operator)
 
 

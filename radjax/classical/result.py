@@ -32,12 +32,6 @@ class Estimate:
         return restore(self.image, self.observation, self.grid)
 
 
-def require_kind(value: Any, *kinds: type) -> None:
-    if not isinstance(value, kinds):
-        names = " or ".join(kind.__name__ for kind in kinds)
-        raise InputError(f"expected a radjax {names}, not {type(value).__name__}")
-
-
 def one_number(value: Any, name: str, most: float = float("inf")) -> float:
     number = checks.positive(value, name)
     checks.require(number.ndim == 0, f"{name} must be one number")

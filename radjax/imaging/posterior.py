@@ -33,6 +33,10 @@ _LOOSE = 0.1
 _UNSEEN = 0.1
 # and the flux in each beam by at least this many times the noise.
 _FAINTEST = 4.0
+# Over this range of sigmas, a leak across a region's edge shows a sharp edge in the sky there.
+_SHARP = (1.5, 3.5)
+# The data then miss this many times the leak that they show, give or take this share.
+_UNSEEN_LEAK, _LEAK_ERROR = 2.2, 0.2
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class Posterior:
     grid: Grid
     placed: Placed | None
     inflation: float
+    width: float = 0.0  # the beam's standard deviation in pixels, once loosened
 
     def loosened(self, reading: Reading, setting: Setting) -> Self:
         """With a weak prior, blind to positivity, that lets even empty sky vary by the noise."""
@@ -70,7 +75,8 @@ class Posterior:
         penalty = replace(penalty, mass=checks.on_device(np.float64(mass)))
         price = jax.tree.map(np.zeros_like, problem.price)
         problem = Problem(problem.likelihood, penalty, checks.on_device(np.float64(weight)), price)
-        return replace(self, problem=problem, point=_balanced(problem, self.fitted, lifted))
+        point = _balanced(problem, self.fitted, lifted)
+        return replace(self, problem=problem, point=point, width=math.sqrt(beam / (2 * math.pi)))
 
     def respond(self, weights: Plane) -> Answer:
         """For the sum of the image times `weights`; its `value` is that sum's variance."""
@@ -84,15 +90,26 @@ class Posterior:
         """For a loosened posterior: the correction to a sum, and the standard deviation after it.
 
         The fit's own penalty leaks flux from a source to the sky around it, by several sigma.
-        One Newton step on the likelihood, under the weak prior, takes that bias out.
+        One Newton step on the likelihood, under the weak prior, takes that bias out, but for what
+        leaks across a sharp edge on scales finer than the data.
         """
+        correction, deviation, _ = self._corrected(weights)
+        if abs(correction) < _SHARP[0] * deviation:
+            return correction, deviation
+        used = np.ones(weights.shape) if self.grid.support is None else 1.0 * self.grid.support
+        near, share = np.asarray(_blur(np.stack([used * weights, used]), np.asarray(self.width)))
+        leak, doubt, noise = self._corrected(used * (weights - near / np.where(used, share, 1)))
+        more = _UNSEEN_LEAK * float(np.interp(abs(leak), np.multiply(_SHARP, doubt), (0, 1)))
+        # The two corrections share their noise.
+        deviation = math.hypot(deviation + more * noise, _LEAK_ERROR * more * leak)
+        return correction + more * leak, deviation
+
+    def _corrected(self, weights: Plane) -> tuple[float, float, float]:
+        """One Newton step for a sum, the standard deviation after it, and that of noise alone."""
         answer = self.respond(weights)
         correction, noise = map(float, _newton_step(self.problem, self.fitted, answer.x))
-        variance = self.inflation * (noise + _LOOSE * max(float(answer.value) - noise, 0))
-        # So large a correction means that the region's edge follows one in the sky, which is
-        # sharper than the data show. As much again, or more, has then leaked unseen.
-        unseen = 2.2 * max(correction**2 - 4 * variance, 0)
-        return correction, float(np.sqrt(variance + unseen))
+        variance = noise + _LOOSE * max(float(answer.value) - noise, 0)
+        return correction, (self.inflation * variance) ** 0.5, (self.inflation * abs(noise)) ** 0.5
 
     def draw(self, key: PRNGKeyArray, tolerance: float) -> Answer:
         answer = ask(self.problem, self.point, key=key, prior=True, tolerance=tolerance)

@@ -80,3 +80,13 @@ def test_flux_intervals_cover_the_truth(observe):
 def test_region_must_be_a_boolean_image(spiral):
     with pytest.raises(rj.InputError, match="boolean image"):
         spiral[1].flux(spiral[0])
+
+
+def test_a_region_that_follows_a_sharp_edge_gets_back_the_flux_that_leaked(observe):
+    ring = abs(np.hypot(*(np.indices((48, 48)) - 24)) - 13) < 4
+    sky = 2304 * ring / ring.sum()
+    fits = [rj.reconstruct(*observe(sky, seed, snapshots=300)) for seed in range(6)]
+    flux, deviation = np.transpose([fit.flux(ring) for fit in fits])
+    leaked = 2304 - np.mean([fit.image[ring].sum() for fit in fits])
+    assert abs(flux.mean() - 2304) < 0.35 * leaked
+    assert np.all(deviation < 0.7 * leaked)
